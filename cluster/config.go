@@ -1,0 +1,168 @@
+package cluster
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Config holds scheduling keys, Storm's and ours. After DropBadSettings each value has its key's type.
+type Config map[string]any
+
+// The keys that scheduling reads.
+const (
+	KeyWorkers               = "topology.workers"
+	KeyPriority              = "topology.priority"
+	KeyAckers                = "topology.acker.executors"
+	KeyMaxHeapMB             = "topology.worker.max.heap.size.mb"
+	KeyDisableLoadAware      = "topology.disable.loadaware.messaging"
+	KeyOneComponentPerWorker = "topology.ras.one.component.per.worker"
+	KeyOneExecutorPerWorker  = "topology.ras.one.executor.per.worker"
+	KeyHeapFollowsPacking    = "stormbridge.heap.follows.packing"
+	KeyPackedHeapMB          = "topology.stormbridge.worker.max.heap.mb"
+	KeyExactWorkers          = "topology.stormbridge.workers.exact"
+)
+
+const (
+	clusterPrefix  = "stormbridge."
+	topologyPrefix = "topology.stormbridge."
+)
+
+//go:embed scheduling-keys.txt
+var schedulingKeysFile string
+
+type keySpec struct {
+	valueType string
+	ignored   bool
+}
+
+var schedulingKeys = func() map[string]keySpec {
+	keys := map[string]keySpec{}
+	for line := range strings.Lines(schedulingKeysFile) {
+		if columns := strings.Fields(line); len(columns) > 0 && columns[0] != "#" {
+			keys[columns[0]] = keySpec{valueType: columns[1], ignored: len(columns) > 2}
+		}
+	}
+	return keys
+}()
+
+// SchedulingKeys lists every key that a Config may hold.
+func SchedulingKeys() []string { return slices.Sorted(maps.Keys(schedulingKeys)) }
+
+// ClusterConfig keeps the scheduling keys of Nimbus's conf. A live cluster's heap is not known to follow
+// packing until the operator says so, while a file's is assumed to, so that key is always set.
+func ClusterConfig(conf map[string]any) Config {
+	config := keepSchedulingKeys(conf)
+	if config[KeyHeapFollowsPacking] == nil {
+		config[KeyHeapFollowsPacking] = false
+	}
+	return config
+}
+
+// TopologyConfig keeps the scheduling keys of a topology's or a component's conf. Nimbus copies its own conf
+// into each topology at submit, so the cluster's keys are stale there and are left out.
+func TopologyConfig(conf map[string]any) Config {
+	config := keepSchedulingKeys(conf)
+	maps.DeleteFunc(config, func(key string, _ any) bool { return strings.HasPrefix(key, clusterPrefix) })
+	return config
+}
+
+func keepSchedulingKeys(conf map[string]any) Config {
+	config := Config{}
+	for key, value := range conf {
+		spec, known := schedulingKeys[key]
+		switch {
+		case value == nil:
+		case spec.valueType == "childopts":
+			config[key] = heapOption(value)
+		case known:
+			config[key] = value
+		case strings.HasPrefix(key, topologyPrefix):
+			config[key] = true // The name alone, so that a typing slip can be reported.
+		}
+	}
+	return config
+}
+
+// clean gives each value its key's type, and removes the keys that are not for scheduling or cannot be read.
+// It returns an error for each that looks like a mistake.
+func (c Config) clean(isCluster bool) []error {
+	var problems []error
+	for _, key := range slices.Sorted(maps.Keys(c)) {
+		value, err := cleanSetting(key, c[key], isCluster)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", key, err))
+		}
+		if c[key] = value; value == nil || err != nil {
+			delete(c, key)
+		}
+	}
+	return problems
+}
+
+func cleanSetting(key string, value any, isCluster bool) (any, error) {
+	spec, known := schedulingKeys[key]
+	switch {
+	case !known:
+		if _, nested := value.(map[string]any); nested && (key == "topology" || key == "stormbridge") {
+			return nil, errors.New("Storm's keys are flat: write topology.workers, not workers under topology") //nolint:staticcheck // A name.
+		}
+		hint := Suggestion(key, SchedulingKeys())
+		if hint != "" || strings.HasPrefix(key, clusterPrefix) || strings.HasPrefix(key, topologyPrefix) {
+			return nil, errors.New("unknown setting" + hint)
+		}
+		return nil, nil
+	case value == nil:
+		return nil, nil
+	case !isCluster && strings.HasPrefix(key, clusterPrefix):
+		return nil, errors.New("is a setting of the cluster; move it to the top-level config")
+	}
+	text := strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
+	switch spec.valueType {
+	case "count", "number":
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || !isQuantity(number) {
+			return nil, fmt.Errorf("want a number from 0 to %g, got %q", maxQuantity, text)
+		}
+		if spec.valueType == "count" && number != math.Trunc(number) {
+			return nil, fmt.Errorf("want a whole number, got %v", number)
+		}
+		return number, nil
+	case "flag":
+		switch text { // Storm reads YAML 1.1, where yes and on are true.
+		case "true", "yes", "on":
+			return true, nil
+		case "false", "no", "off":
+			return false, nil
+		}
+		return nil, fmt.Errorf("want true or false, got %q", text)
+	case "childopts":
+		return heapOption(value), nil
+	}
+	return value, nil
+}
+
+// Suggestion words the known name that an unknown one is probably a slip for, or is empty.
+func Suggestion(unknown string, known []string) string {
+	const longestName = 100 // Edit distance is quadratic.
+	if len(unknown) > longestName {
+		return ""
+	}
+	best, bestDistance := "", min(3, len(unknown)/2+1)
+	for _, name := range known {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(unknown), strings.ToLower(name)); distance < bestDistance {
+			best, bestDistance = name, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (did you mean %q?)", best)
+}

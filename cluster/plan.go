@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+)
+
+// Plan is the whole placement after a round, with what changed and why.
+type Plan struct {
+	Format int `json:"format"`
+	// ID is a digest of the snapshot and the seed. It is empty when the round had nothing to place.
+	ID         string         `json:"id,omitempty"`
+	Topologies []TopologyPlan `json:"topologies"`
+}
+
+// PlanID names the plan that a snapshot and a seed give. Equal inputs give equal plans, so it also keys them.
+func PlanID(snapshot *Snapshot, seed uint64) string {
+	digest := sha256.New()
+	_, _ = fmt.Fprintln(digest, seed)
+	_ = WriteJSON(digest, snapshot) // A valid snapshot always encodes, and a hash takes every write.
+	return hex.EncodeToString(digest.Sum(nil)[:6])
+}
+
+// TopologyPlan is one topology after the round.
+type TopologyPlan struct {
+	ID      string   `json:"id"`
+	Workers []Worker `json:"workers"`
+	// Reason is set when executors are left without a slot.
+	Reason
+	Changes  []Change `json:"changes,omitempty"`
+	Warnings []Reason `json:"warnings,omitempty"`
+	// Why says how the placement was chosen, when there are changes.
+	Why string `json:"why,omitempty"`
+	// Before predicts the placement that a rebalance replaced, and After this one.
+	Before *Prediction `json:"simulated_before,omitzero"`
+	After  *Prediction `json:"simulated,omitzero"`
+}
+
+// Restarts counts the healthy workers that the changes stop.
+func (p *TopologyPlan) Restarts() int {
+	total := 0
+	for _, change := range p.Changes {
+		total += len(change.Stops)
+	}
+	return total
+}
+
+// Change is a worker that the round starts.
+type Change struct {
+	Cause Code   `json:"cause"`
+	To    Worker `json:"to"`
+	// From lists the slots where its executors last ran, if known.
+	From []Slot `json:"from,omitempty"`
+	// Stops lists the healthy workers that end for it. Each is charged to one change.
+	Stops []Slot `json:"stops,omitempty"`
+}
+
+// Code is a reason in a form that programs can match. The log, the CLI and Storm's UI all show the same one.
+type Code string
+
+// Why a worker is started or stopped.
+const (
+	CauseNew            Code = "new"
+	CauseRepair         Code = "repair" // What was lost is not known.
+	CauseWorkerLost     Code = "worker_lost"
+	CauseSupervisorLost Code = "supervisor_lost"
+	CauseNoOtherRoom    Code = "no_other_room"
+	CauseRebalance      Code = "rebalance"
+	CauseKilled         Code = "killed"
+)
+
+// Why executors are left without a slot.
+const (
+	UnplacedHeapCap     Code = "heap_cap"
+	UnplacedTooLarge    Code = "executor_too_large"
+	UnplacedNoSlots     Code = "no_slots"
+	UnplacedShortage    Code = "shortage"
+	UnplacedFragmented  Code = "fragmented"
+	UnplacedPortsHidden Code = "port_hidden"
+)
+
+// What an operator should know about a topology that runs.
+const (
+	WarnFewWorkers     Code = "few_workers"
+	WarnOverCapacity   Code = "over_capacity"
+	WarnFixedHeap      Code = "fixed_heap"
+	WarnPackingOff     Code = "packing_off"
+	WarnFewAckers      Code = "few_ackers"
+	WarnIgnoredRule    Code = "ignored_rule"
+	WarnSupervisorGone Code = "supervisor_gone"
+)
+
+// Reason is a code and a sentence that says what to do about it.
+type Reason struct {
+	Code Code   `json:"reason_code,omitempty"`
+	Text string `json:"reason,omitempty"`
+}
+
+// Because makes a Reason.
+func Because(code Code, format string, args ...any) Reason {
+	return Reason{Code: code, Text: fmt.Sprintf(format, args...)}
+}
+
+// MaxHeadroom stands for a headroom that nothing limits.
+const MaxHeadroom = 1000
+
+// Prediction is what the simulator expects of a placement. Nothing in it is measured.
+type Prediction struct {
+	// Headroom is the factor by which the load could grow before an executor or a machine saturates.
+	Headroom float64 `json:"headroom"`
+	// OverloadedExecutors counts those that routing would push past a core.
+	OverloadedExecutors int `json:"overloaded_executors"`
+	// The shares of all tuples that leave their worker, supervisor and rack.
+	AcrossWorkers     float64 `json:"across_workers"`
+	AcrossSupervisors float64 `json:"across_supervisors"`
+	AcrossRacks       float64 `json:"across_racks"`
+	// PricePerHour is that of the hosts which run for this topology alone.
+	PricePerHour float64 `json:"price_per_hour"`
+}

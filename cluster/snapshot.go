@@ -1,0 +1,228 @@
+// Package cluster is the model that everything else shares: the snapshot that a round starts from, the plan
+// that it ends with, their file format, and the checker of a plan.
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Format is the version of the snapshot and plan files.
+const Format = 1
+
+// Rules names the scheduler that the topologies were written for.
+type Rules string
+
+const (
+	// RulesDefault bounds workers by topology.workers and treats declared capacity as a strong preference.
+	RulesDefault Rules = "default"
+	// RulesRAS ignores topology.workers and treats declared capacity and the worker heap cap as hard.
+	RulesRAS Rules = "ras"
+)
+
+// Storm's defaults, which also stand for fields that a file leaves out.
+const (
+	DefaultSupervisorCPU      = 400
+	DefaultSupervisorMemoryMB = 4096
+	DefaultExecutorCPU        = 10
+	DefaultExecutorOnHeapMB   = 128
+)
+
+// AckerID is the id of Storm's acker component.
+const AckerID = "__acker"
+
+// Snapshot is everything that a scheduling decision depends on.
+type Snapshot struct {
+	Format int    `json:"format"`
+	Rules  Rules  `json:"rules"`
+	Config Config `json:"config,omitempty"`
+	// FirstRound is set when the shim remembers no earlier round, so FormerWorkers are unknown.
+	FirstRound  bool         `json:"first_round,omitzero"`
+	Supervisors []Supervisor `json:"supervisors"`
+	Topologies  []Topology   `json:"topologies"`
+}
+
+// Supervisor is a machine, or one NUMA zone of it. CPU is in points: 100 is one core.
+type Supervisor struct {
+	ID          string             `json:"id"`
+	Host        string             `json:"host,omitempty"`
+	Rack        string             `json:"rack,omitempty"`
+	Ports       []int              `json:"ports"`
+	CPU         float64            `json:"cpu"`
+	MemoryMB    float64            `json:"memory_mb"`
+	Resources   map[string]float64 `json:"resources,omitempty"`
+	Meta        map[string]string  `json:"meta,omitempty"`
+	Blacklisted bool               `json:"blacklisted,omitzero"`
+}
+
+// HostName is the supervisor's host, which defaults to its id.
+func (s *Supervisor) HostName() string { return cmp.Or(s.Host, s.ID) }
+
+// PricePerHour is what the host costs while it runs any worker; 0 means that it is paid for anyway.
+func (s *Supervisor) PricePerHour() float64 {
+	price, _ := strconv.ParseFloat(strings.TrimSpace(s.Meta["price"]), 64) // DropBadSettings has vetted it.
+	return price
+}
+
+// Topology is one submitted topology and where it runs now.
+type Topology struct {
+	ID             string      `json:"id"`
+	Name           string      `json:"name,omitempty"`
+	LaunchTimeSecs int64       `json:"launch_time_secs,omitzero"`
+	Config         Config      `json:"config,omitempty"`
+	Components     []Component `json:"components"`
+	Streams        []Stream    `json:"streams,omitempty"`
+	Workers        []Worker    `json:"workers,omitempty"`
+	// FormerWorkers ran after the last round and are missing from this one. Nimbus shows a dead worker and a
+	// rebalanced topology alike, as executors with no slot; only this memory tells them apart.
+	FormerWorkers []FormerWorker `json:"former_workers,omitempty"`
+}
+
+// DisplayName is the name that operators use, which defaults to the id.
+func (t *Topology) DisplayName() string { return cmp.Or(t.Name, t.ID) }
+
+// ExecutorCount is the number of executors that the topology has, placed or not.
+func (t *Topology) ExecutorCount() int {
+	total := 0
+	for i := range t.Components {
+		total += t.Components[i].Executors
+	}
+	return total
+}
+
+// UnplacedCount is the number of executors that none of these workers runs.
+func (t *Topology) UnplacedCount(workers []Worker) int {
+	unplaced := t.ExecutorCount()
+	for _, worker := range workers {
+		unplaced -= worker.Executors.Count()
+	}
+	return unplaced
+}
+
+// ComponentsByID indexes the topology's components.
+func (t *Topology) ComponentsByID() map[string]*Component {
+	byID := make(map[string]*Component, len(t.Components))
+	for i := range t.Components {
+		byID[t.Components[i].ID] = &t.Components[i]
+	}
+	return byID
+}
+
+// Kind tells spouts from bolts.
+type Kind string
+
+// The kinds of component.
+const (
+	Spout Kind = "spout"
+	Bolt  Kind = "bolt"
+)
+
+// Component is a spout or a bolt. Its requests are for each executor.
+type Component struct {
+	ID           string             `json:"id"`
+	Kind         Kind               `json:"kind"`
+	Executors    int                `json:"executors"`
+	Tasks        int                `json:"tasks,omitzero"`
+	CPU          float64            `json:"cpu"`
+	OnHeapMB     float64            `json:"on_heap_mb"`
+	OffHeapMB    float64            `json:"off_heap_mb,omitzero"`
+	Resources    map[string]float64 `json:"resources,omitempty"`
+	SharedMemory []SharedMemory     `json:"shared_memory,omitempty"`
+	Config       Config             `json:"config,omitempty"`
+	StateMB      *float64           `json:"state_mb,omitzero"`
+	CPUUsed      PerExecutor        `json:"cpu_used,omitempty"`
+}
+
+// IsSystemID reports whether Storm added the component or stream by itself.
+func IsSystemID(id string) bool { return strings.HasPrefix(id, "__") }
+
+// SharedMemory is a named region that executors share within a worker or a supervisor.
+type SharedMemory struct {
+	Name            string  `json:"name"`
+	OnHeapMB        float64 `json:"on_heap_mb,omitzero"`
+	OffHeapWorkerMB float64 `json:"off_heap_worker_mb,omitzero"`
+	OffHeapNodeMB   float64 `json:"off_heap_node_mb,omitzero"`
+}
+
+// PerExecutor holds one figure for all executors of a component, or one for each.
+type PerExecutor []float64
+
+// At is the figure of one executor. The list must not be empty.
+func (p PerExecutor) At(executor int) float64 { return p[min(executor, len(p)-1)] }
+
+// Grouping is Storm's rule for which executor receives a tuple.
+type Grouping string
+
+// Storm's groupings.
+const (
+	Shuffle        Grouping = "shuffle"
+	LocalOrShuffle Grouping = "local_or_shuffle"
+	Fields         Grouping = "fields"
+	All            Grouping = "all"
+	Global         Grouping = "global"
+	None           Grouping = "none"
+	Direct         Grouping = "direct"
+	Custom         Grouping = "custom"
+)
+
+// Groupings lists every grouping.
+var Groupings = []Grouping{Shuffle, LocalOrShuffle, Fields, All, Global, None, Direct, Custom}
+
+// Stream is one edge of the graph. TuplesPerSec counts what all receivers execute from it.
+type Stream struct {
+	From          string   `json:"from"`
+	To            string   `json:"to"`
+	Name          string   `json:"name"`
+	Grouping      Grouping `json:"grouping"`
+	TuplesPerSec  *float64 `json:"tuples_per_s,omitzero"`
+	BytesPerTuple *float64 `json:"bytes_per_tuple,omitzero"`
+}
+
+// SupervisorsByID indexes the snapshot's supervisors.
+func (s *Snapshot) SupervisorsByID() map[string]*Supervisor {
+	byID := make(map[string]*Supervisor, len(s.Supervisors))
+	for i := range s.Supervisors {
+		byID[s.Supervisors[i].ID] = &s.Supervisors[i]
+	}
+	return byID
+}
+
+// Sort puts every list in one order, so that two views of the same cluster give the same bytes and plan.
+func (s *Snapshot) Sort() {
+	slices.SortFunc(s.Supervisors, func(a, b Supervisor) int { return cmp.Compare(a.ID, b.ID) })
+	for i := range s.Supervisors {
+		slices.Sort(s.Supervisors[i].Ports)
+	}
+	slices.SortFunc(s.Topologies, func(a, b Topology) int { return cmp.Compare(a.ID, b.ID) })
+	for i := range s.Topologies {
+		s.Topologies[i].sort()
+	}
+}
+
+func (t *Topology) sort() {
+	slices.SortFunc(t.Components, func(a, b Component) int { return cmp.Compare(a.ID, b.ID) })
+	for _, component := range t.Components {
+		slices.SortFunc(component.SharedMemory, func(a, b SharedMemory) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	slices.SortFunc(t.Streams, func(a, b Stream) int {
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.Name, b.Name))
+	})
+	SortWorkers(t.Workers)
+	slices.SortFunc(t.FormerWorkers, func(a, b FormerWorker) int { return a.Compare(b.Slot) })
+	for _, worker := range t.Workers {
+		worker.Executors.sort()
+	}
+	for _, worker := range t.FormerWorkers {
+		worker.Executors.sort()
+	}
+}
+
+// Rebalance turns the snapshot into what Nimbus would show after `storm rebalance` of the topology.
+func (t *Topology) Rebalance() {
+	for _, worker := range t.Workers {
+		t.FormerWorkers = append(t.FormerWorkers, FormerWorker{Worker: worker})
+	}
+	t.Workers = nil
+}

@@ -1,0 +1,296 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Limits on a snapshot, far above the largest clusters known, so that a slip cannot exhaust memory.
+const (
+	MaxSnapshotBytes         = 128 << 20
+	MaxSupervisors           = 100_000
+	MaxExecutors             = 1_000_000
+	MaxExecutorsPerTopology  = 100_000
+	MaxComponentsPerTopology = 2_000
+	MaxGenericResources      = 64
+
+	maxQuantity = 1e12
+)
+
+func isQuantity(number float64) bool { return number >= 0 && number <= maxQuantity }
+
+// Validate returns the first fault in the snapshot's structure, with the path of its field.
+func (s *Snapshot) Validate() error {
+	switch {
+	case s.Format == 0:
+		return fmt.Errorf("format: is required; add \"format: %d\"", Format)
+	case s.Format != Format:
+		return fmt.Errorf("format: this stormbridge reads format %d, not %d", Format, s.Format)
+	case s.Rules != RulesDefault && s.Rules != RulesRAS:
+		return fmt.Errorf("rules: want default or ras, got %q", s.Rules)
+	case len(s.Supervisors) > MaxSupervisors:
+		return fmt.Errorf("supervisors: %d is past the limit of %d", len(s.Supervisors), MaxSupervisors)
+	}
+	supervisorIDs := map[string]bool{}
+	for i := range s.Supervisors {
+		if err := s.Supervisors[i].validate(supervisorIDs); err != nil {
+			return within("supervisors", i, s.Supervisors[i].ID, err)
+		}
+	}
+	topologyIDs, usedSlots, executors := map[string]bool{}, map[Slot]string{}, 0
+	for i := range s.Topologies {
+		t := &s.Topologies[i]
+		if err := t.validate(topologyIDs, usedSlots); err != nil {
+			return within("topologies", i, t.ID, err)
+		}
+		if executors += t.ExecutorCount(); executors > MaxExecutors {
+			return fmt.Errorf("topologies: more than the limit of %d executors", MaxExecutors)
+		}
+	}
+	if names := s.RequestedResources(); len(names) > MaxGenericResources {
+		return fmt.Errorf("topologies: %d kinds of generic resource is past the limit of %d", len(names), MaxGenericResources)
+	}
+	return nil
+}
+
+// RequestedResources names, in order, the generic resources that any component asks for.
+func (s *Snapshot) RequestedResources() []string {
+	names := map[string]float64{}
+	for i := range s.Topologies {
+		for j := range s.Topologies[i].Components {
+			maps.Copy(names, s.Topologies[i].Components[j].Resources)
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func within(list string, index int, id string, err error) error {
+	if id == "" {
+		return fmt.Errorf("%s[%d].%w", list, index, err)
+	}
+	return fmt.Errorf("%s[%d %q].%w", list, index, id, err)
+}
+
+func claimID(id string, seen map[string]bool) error {
+	if id == "" {
+		return errors.New("id: is required")
+	}
+	if seen[id] {
+		return errors.New("id: is used twice")
+	}
+	seen[id] = true
+	return nil
+}
+
+func validateQuantities(field string, numbers ...float64) error {
+	for _, number := range numbers {
+		if !isQuantity(number) {
+			return fmt.Errorf("%s: want a number from 0 to %g, got %v", field, maxQuantity, number)
+		}
+	}
+	return nil
+}
+
+func validateOptional(field string, number *float64) error {
+	if number == nil {
+		return nil
+	}
+	return validateQuantities(field, *number)
+}
+
+func validateResources(resources map[string]float64) error {
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		if err := validateQuantities("resources."+name, resources[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func validatePort(field string, port int) error {
+	if port < 1 || port > 65535 {
+		return fmt.Errorf("%s: want a port from 1 to 65535, got %d", field, port)
+	}
+	return nil
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Supervisor) validate(ids map[string]bool) error {
+	if err := claimID(s.ID, ids); err != nil {
+		return err
+	}
+	if s.Ports == nil {
+		return errors.New("ports: is required, such as [6700, 6701]")
+	}
+	ports := sorted(s.Ports)
+	for i, port := range ports {
+		if err := validatePort("ports", port); err != nil {
+			return err
+		}
+		if i > 0 && port == ports[i-1] {
+			return fmt.Errorf("ports: %d is listed twice", port)
+		}
+	}
+	return firstError(validateQuantities("cpu", s.CPU), validateQuantities("memory_mb", s.MemoryMB), validateResources(s.Resources))
+}
+
+func (t *Topology) validate(ids map[string]bool, usedSlots map[Slot]string) error {
+	if err := claimID(t.ID, ids); err != nil {
+		return err
+	}
+	if t.Components == nil {
+		return errors.New("components: is required")
+	}
+	if len(t.Components) > MaxComponentsPerTopology {
+		return fmt.Errorf("components: %d is past the limit of %d", len(t.Components), MaxComponentsPerTopology)
+	}
+	componentIDs := map[string]bool{}
+	for i := range t.Components {
+		if err := t.Components[i].validate(componentIDs); err != nil {
+			return within("components", i, t.Components[i].ID, err)
+		}
+	}
+	if count := t.ExecutorCount(); count > MaxExecutorsPerTopology {
+		return fmt.Errorf("components: %d executors is past the limit of %d", count, MaxExecutorsPerTopology)
+	}
+	components := t.ComponentsByID()
+	for i := range t.Streams {
+		if err := t.Streams[i].validate(components); err != nil {
+			return within("streams", i, "", err)
+		}
+	}
+	placed := placedExecutors{}
+	for i, worker := range t.Workers {
+		if owner, used := usedSlots[worker.Slot]; used {
+			return within("workers", i, "", fmt.Errorf("port: %s already holds a worker of %q", worker.Slot, owner))
+		}
+		usedSlots[worker.Slot] = t.ID
+		if err := firstError(worker.validate(components, placed), worker.validateNotEmpty()); err != nil {
+			return within("workers", i, "", err)
+		}
+	}
+	for i, worker := range t.FormerWorkers {
+		if err := worker.validate(components, placed); err != nil {
+			return within("former_workers", i, "", err)
+		}
+	}
+	return nil
+}
+
+func (c *Component) validate(ids map[string]bool) error {
+	if err := claimID(c.ID, ids); err != nil {
+		return err
+	}
+	switch {
+	case c.Kind != Spout && c.Kind != Bolt:
+		return fmt.Errorf("kind: want spout or bolt, got %q", c.Kind)
+	case c.Executors == missingCount:
+		return errors.New("executors: is required")
+	case c.Executors < 0 || c.Executors > MaxExecutorsPerTopology:
+		return fmt.Errorf("executors: want 0 to %d, got %d", MaxExecutorsPerTopology, c.Executors)
+	case c.Tasks != 0 && c.Tasks < c.Executors:
+		return fmt.Errorf("tasks: %d is fewer than its %d executors", c.Tasks, c.Executors)
+	case len(c.CPUUsed) > 1 && len(c.CPUUsed) != c.Executors:
+		return fmt.Errorf("cpu_used: want one number, or one for each of its %d executors, got %d", c.Executors, len(c.CPUUsed))
+	}
+	return firstError(validateQuantities("cpu", c.CPU), validateQuantities("on_heap_mb", c.OnHeapMB),
+		validateQuantities("off_heap_mb", c.OffHeapMB), validateQuantities("cpu_used", c.CPUUsed...),
+		validateOptional("state_mb", c.StateMB), validateResources(c.Resources))
+}
+
+func validateComponentID(field, id string, components map[string]*Component) error {
+	if components[id] == nil {
+		return fmt.Errorf("%s: the topology has no component %q%s", field, id, Suggestion(id, slices.Sorted(maps.Keys(components))))
+	}
+	return nil
+}
+
+func (s *Stream) validate(components map[string]*Component) error {
+	if !slices.Contains(Groupings, s.Grouping) {
+		return fmt.Errorf("grouping: want one of %v, got %q", Groupings, s.Grouping)
+	}
+	return firstError(validateComponentID("from", s.From, components), validateComponentID("to", s.To, components),
+		validateOptional("tuples_per_s", s.TuplesPerSec), validateOptional("bytes_per_tuple", s.BytesPerTuple))
+}
+
+// placedExecutors marks, for each component, the executors seen so far.
+type placedExecutors map[string][]bool
+
+func (w Worker) validate(components map[string]*Component, placed placedExecutors) error {
+	if w.Supervisor == "" {
+		return errors.New("supervisor: is required")
+	}
+	if err := validatePort("port", w.Port); err != nil {
+		return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(w.Executors)) {
+		if err := validateComponentID("executors", id, components); err != nil {
+			return err
+		}
+		count := components[id].Executors
+		if placed[id] == nil {
+			placed[id] = make([]bool, count)
+		}
+		for _, number := range w.Executors[id] {
+			if number < 0 || number >= count {
+				return fmt.Errorf("executors: %q has %d executors, counted from 0, so there is no number %d", id, count, number)
+			}
+			if placed[id][number] {
+				return fmt.Errorf("executors: number %d of %q is placed twice", number, id)
+			}
+			placed[id][number] = true
+		}
+	}
+	return nil
+}
+
+func (w Worker) validateNotEmpty() error {
+	if w.Executors.Count() == 0 {
+		return errors.New("executors: a worker needs at least one")
+	}
+	return nil
+}
+
+// DropBadSettings removes config keys and prices that cannot be read, and returns an error for each. A file
+// is refused for them. A live round goes on, since one topology's slip must not stop the others.
+func (s *Snapshot) DropBadSettings() []error {
+	var problems []error
+	for _, err := range s.Config.clean(true) {
+		problems = append(problems, fmt.Errorf("config.%w", err))
+	}
+	for i := range s.Supervisors {
+		meta := s.Supervisors[i].Meta
+		if text, priced := meta["price"]; priced {
+			if price, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || !isQuantity(price) {
+				delete(meta, "price")
+				problems = append(problems, within("supervisors", i, s.Supervisors[i].HostName(),
+					fmt.Errorf("meta.price: want a price per hour such as 0.34, got %q", text)))
+			}
+		}
+	}
+	for i := range s.Topologies {
+		t := &s.Topologies[i]
+		for _, err := range t.Config.clean(false) {
+			problems = append(problems, within("topologies", i, t.ID, fmt.Errorf("config.%w", err)))
+		}
+		for j, component := range t.Components {
+			for _, err := range component.Config.clean(false) {
+				err = within("components", j, component.ID, fmt.Errorf("config.%w", err))
+				problems = append(problems, within("topologies", i, t.ID, err))
+			}
+		}
+	}
+	return problems
+}

@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Slot is a port of a supervisor. It holds one worker.
+type Slot struct {
+	Supervisor string `json:"supervisor"`
+	Port       int    `json:"port"`
+}
+
+func (s Slot) String() string { return fmt.Sprintf("%s:%d", s.Supervisor, s.Port) }
+
+// Compare orders slots by supervisor, then port.
+func (s Slot) Compare(other Slot) int {
+	return cmp.Or(cmp.Compare(s.Supervisor, other.Supervisor), cmp.Compare(s.Port, other.Port))
+}
+
+// Worker is one JVM. Storm restarts it whenever its executors change.
+type Worker struct {
+	Slot
+	Executors Executors `json:"executors"`
+}
+
+// SortWorkers orders workers by slot.
+func SortWorkers(workers []Worker) {
+	slices.SortFunc(workers, func(a, b Worker) int { return a.Compare(b.Slot) })
+}
+
+// FormerWorker is a worker that Nimbus no longer shows as assigned.
+type FormerWorker struct {
+	Worker
+	// Host names the supervisor for people, since it may be gone.
+	Host string `json:"host,omitempty"`
+	// Regrouped is set when a rebalance dissolved some of its executors, so it cannot keep running.
+	// Executors then lists those that still exist.
+	Regrouped bool `json:"regrouped,omitzero"`
+}
+
+// Executors maps a component to some of its executors, counted from 0 in task order.
+type Executors map[string][]int
+
+// Count is the number of executors.
+func (e Executors) Count() int {
+	total := 0
+	for _, numbers := range e {
+		total += len(numbers)
+	}
+	return total
+}
+
+// Request sums the executors' declared CPU and heap, in an order that gives the same rounding every time.
+func (e Executors) Request(components map[string]*Component) (cpu, onHeapMB float64) {
+	for _, id := range slices.Sorted(maps.Keys(e)) {
+		cpu += components[id].CPU * float64(len(e[id]))
+		onHeapMB += components[id].OnHeapMB * float64(len(e[id]))
+	}
+	return cpu, onHeapMB
+}
+
+// Equal reports whether both hold the same executors, in any order.
+func (e Executors) Equal(other Executors) bool {
+	for component, numbers := range e {
+		theirs := other[component]
+		if !slices.Equal(numbers, theirs) && !slices.Equal(sorted(numbers), sorted(theirs)) {
+			return false
+		}
+	}
+	return e.Count() == other.Count()
+}
+
+// String gives runs of executors, the user's components first: parse[0-3,6],__acker[1].
+func (e Executors) String() string {
+	components := slices.SortedFunc(maps.Keys(e), func(a, b string) int {
+		if IsSystemID(a) != IsSystemID(b) {
+			if IsSystemID(a) {
+				return 1
+			}
+			return -1
+		}
+		return cmp.Compare(a, b)
+	})
+	var parts []string
+	for _, component := range components {
+		if len(e[component]) > 0 {
+			parts = append(parts, component+"["+runs(sorted(e[component]))+"]")
+		}
+	}
+	return strings.Join(parts, ",")
+}
+
+func runs(numbers []int) string {
+	var parts []string
+	for first := 0; first < len(numbers); {
+		last := first
+		for last+1 < len(numbers) && numbers[last+1] == numbers[last]+1 {
+			last++
+		}
+		part := fmt.Sprint(numbers[first])
+		if last > first {
+			part += fmt.Sprint("-", numbers[last])
+		}
+		parts = append(parts, part)
+		first = last + 1
+	}
+	return strings.Join(parts, ",")
+}
+
+func (e Executors) sort() {
+	for _, numbers := range e {
+		slices.Sort(numbers)
+	}
+}
+
+func sorted(numbers []int) []int { return slices.Sorted(slices.Values(numbers)) }

@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"go.yaml.in/yaml/v3"
+)
+
+// maxYAMLBytes is lower than the limit on JSON, since YAML's tree takes some 50 times the size of its text.
+const maxYAMLBytes = 16 << 20
+
+// textFields hold names. People leave them unquoted, and `rack: 01` must stay "01".
+var textFields = []string{"id", "name", "host", "rack", "from", "to", "supervisor"}
+
+// yamlToJSON lets one decoder, with one set of defaults and messages, read both forms.
+func yamlToJSON(text []byte) ([]byte, error) {
+	if len(text) > maxYAMLBytes {
+		return nil, fmt.Errorf("is past the limit of %d MiB for YAML; use JSON", maxYAMLBytes>>20)
+	}
+	root, err := ParseYAML(text)
+	if err != nil {
+		return nil, err
+	}
+	if root == nil {
+		return nil, errors.New("is empty")
+	}
+	if err := keepAsTyped(root, ""); err != nil {
+		return nil, err
+	}
+	var value any
+	if err := root.Decode(&value); err != nil {
+		return nil, yamlError(err)
+	}
+	return json.Marshal(value, json.Deterministic(true))
+}
+
+// ParseYAML returns the root of a file's one document, or nil if it has none.
+func ParseYAML(text []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, yamlError(err)
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, fmt.Errorf("line %d: a second YAML document starts here; the file must hold one", document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func yamlError(err error) error {
+	if typeError, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return errors.New(typeError.Errors[0])
+	}
+	return fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+// keepAsTyped stops YAML from turning keys and names into numbers or dates.
+func keepAsTyped(node *yaml.Node, parentKey string) error {
+	if node.Kind != yaml.MappingNode {
+		for _, child := range node.Content {
+			if err := keepAsTyped(child, ""); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		if key.Kind != yaml.ScalarNode {
+			return fmt.Errorf("line %d: a key must be plain text", key.Line)
+		}
+		if key.Tag != "!!merge" {
+			key.Tag = "!!str"
+		}
+		switch isText := parentKey == "meta" || slices.Contains(textFields, key.Value); {
+		case value.Kind != yaml.ScalarNode || value.Tag == "!!null":
+		case isText:
+			value.Tag = "!!str"
+		case value.Tag == "!!float" && strings.ContainsAny(value.Value, "nN"):
+			return fmt.Errorf("line %d: %s: want a finite number, got %s", value.Line, key.Value, value.Value)
+		case key.Value == "blacklisted":
+			var flag bool // Only a typed target takes YAML 1.1's yes and no, which Storm's own files use.
+			if value.Decode(&flag) == nil {
+				value.Tag, value.Value = "!!bool", fmt.Sprint(flag)
+			}
+		}
+		if err := keepAsTyped(value, key.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteYAML writes a snapshot for people to edit, with its innermost lists and maps on one line.
+func WriteYAML(out io.Writer, snapshot *Snapshot) error {
+	var text bytes.Buffer
+	if err := WriteJSON(&text, snapshot); err != nil {
+		return err
+	}
+	root, err := ParseYAML(text.Bytes())
+	if err != nil {
+		return err
+	}
+	restyle(root, 0)
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	return errors.Join(encoder.Encode(root), encoder.Close())
+}
+
+func restyle(node *yaml.Node, depth int) {
+	const componentDepth = 4
+	node.Style = 0
+	if node.Kind != yaml.ScalarNode && (depth >= componentDepth || depth == 3 && node.Kind == yaml.SequenceNode &&
+		len(node.Content) > 0 && node.Content[0].Kind == yaml.ScalarNode) {
+		node.Style = yaml.FlowStyle
+	}
+	for _, child := range node.Content {
+		restyle(child, depth+1)
+	}
+}

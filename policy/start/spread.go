@@ -1,0 +1,103 @@
+package start
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"stormbridge/policy/layout"
+	"stormbridge/simulator"
+)
+
+// Spreads shares the topology among up to maxMachines machines, with workers sized so that all of them end up
+// equally busy. It tries the most machines, and the fewest that give each executor a core: more cannot help an
+// executor, and each adds transfers. Priced machines take part only if withPriced is set.
+func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layout {
+	l := layout.New(p, "")
+	q := newQueue(l)
+	var machines []int
+	for machine := range l.Fleet.Machines {
+		if l.Fleet.FreeSlots(machine) > 0 && (withPriced || l.Fleet.Machines[machine].Price == 0) && q.anyFits(l.Fleet.Free(machine)) {
+			machines = append(machines, machine)
+		}
+	}
+	heapMB, wantedCPU := 0.0, 0.0
+	for executor, cpu := range p.Graph.CPU {
+		if !p.IsRunning(executor) {
+			heapMB += p.Graph.Component(executor).OnHeapMB
+			wantedCPU += max(cpu, simulator.CoreCPU)
+		}
+	}
+	most := min(maxMachines, len(machines), q.leftCount, max(1, int(min(heapMB/p.MinHeapMB, layout.NoLimit))))
+	if most <= 0 {
+		return nil
+	}
+	machines = byFitness(l, machines, q.share(most))[:most]
+	enough := 0
+	for ; enough < most && wantedCPU > 0; enough++ {
+		wantedCPU -= l.Fleet.Machines[machines[enough]].CPUPoints() - l.Fleet.BusyCPU(machines[enough])
+	}
+	var layouts []*layout.Layout
+	for _, count := range slices.Compact([]int{most, enough}) {
+		if spread := spreadOver(p, machines[:count]); spread != nil {
+			layouts = append(layouts, spread)
+		}
+	}
+	return layouts
+}
+
+// byFitness puts the fittest machines first, with a bonus for the rack of the very fittest.
+func byFitness(l *layout.Layout, machines []int, load simulator.Load) []int {
+	fitness, fittest := make([]float64, len(l.Fleet.Machines)), machines[0]
+	for _, machine := range machines {
+		if fitness[machine] = layout.FitnessFor(l.Fleet, machine, load); fitness[machine] > fitness[fittest] {
+			fittest = machine
+		}
+	}
+	for _, machine := range machines {
+		if l.Fleet.Machines[machine].RackIndex == l.Fleet.Machines[fittest].RackIndex {
+			fitness[machine] += sameRackBonus
+		}
+	}
+	slices.SortFunc(machines, func(a, b int) int { return cmp.Or(cmp.Compare(fitness[b], fitness[a]), a-b) })
+	return machines
+}
+
+func spreadOver(p *layout.Problem, fittestFirst []int) *layout.Layout {
+	l := layout.New(p, fmt.Sprintf("slices in proportion to the spare CPU of %d supervisors", len(fittestFirst)))
+	q := newQueue(l)
+	level := waterLevel(l.Fleet, fittestFirst, q.left.CPU)
+	// The fittest machine goes last, since it is the likeliest to have room for what the others could not take.
+	leaveCPU := q.left.CPU
+	for index, machine := range slices.Backward(fittestFirst) {
+		if leaveCPU -= spareCPU(l.Fleet, machine, level); index == 0 {
+			leaveCPU = math.Inf(-1)
+		}
+		fill(l, q, machine, leaveCPU)
+	}
+	return finish(l, q)
+}
+
+// spareCPU is what a new worker could run on the machine before it reaches a level of utilisation.
+func spareCPU(fleet *simulator.Fleet, machine int, level float64) float64 {
+	return max(0, level*fleet.Machines[machine].CPUPoints()-fleet.BusyCPU(machine)-simulator.WorkerCPU)
+}
+
+// waterLevel is the utilisation at which the machines' spare CPU comes to the given amount.
+func waterLevel(fleet *simulator.Fleet, machines []int, cpu float64) float64 {
+	first := machines[0]
+	low, high := 0.0, (cpu+fleet.BusyCPU(first)+simulator.WorkerCPU)/fleet.Machines[first].CPUPoints()
+	for range 40 {
+		level, total := (low+high)/2, 0.0
+		for _, machine := range machines {
+			total += spareCPU(fleet, machine, level)
+		}
+		if total < cpu {
+			low = level
+		} else {
+			high = level
+		}
+	}
+	return high
+}

@@ -1,0 +1,93 @@
+package scheduler
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"stormbridge/cluster"
+	"stormbridge/simulator"
+)
+
+func (j *job) addWarning(code cluster.Code, format string, args ...any) {
+	j.plan.Warnings = append(j.plan.Warnings, cluster.Because(code, format, args...))
+}
+
+// warn says what an operator should know about the topology as the round leaves it.
+func (r *round) warn(j *job) {
+	if ignored := r.snapshot.IgnoredRules(j.Topology); len(ignored) > 0 {
+		j.addWarning(cluster.WarnIgnoredRule, "stormbridge does not enforce %s", strings.Join(ignored, ", "))
+	}
+	if len(j.plan.Workers) == 0 {
+		return
+	}
+	if i := slices.IndexFunc(j.plan.Workers, func(w cluster.Worker) bool { return r.supervisors[w.Supervisor] == nil }); i >= 0 {
+		j.addWarning(cluster.WarnSupervisorGone, "supervisor %s is gone; its workers count as healthy until Nimbus finds them dead", j.plan.Workers[i].Supervisor)
+	}
+	if j.plan.Code != "" {
+		return
+	}
+	largestMB, totalMB := j.workerHeaps()
+	j.warnFixedHeap(r.snapshot.Rules, largestMB, totalMB)
+	if r.snapshot.Rules == cluster.RulesRAS {
+		j.warnFewAckers()
+		return
+	}
+	wanted := min(j.settings.Workers, j.ExecutorCount())
+	if len(j.plan.Workers) < wanted && (!j.mayPack() || j.shortOfSlots && !j.wouldPackAnyway() || largestMB > j.settings.PackedHeapMB) {
+		j.addWarning(cluster.WarnFewWorkers, "runs degraded, in %d of %d workers; when slots are free, `storm rebalance` spreads it again",
+			len(j.plan.Workers), wanted)
+	}
+	if j.layout != nil && len(j.plan.Changes) > 0 && j.layout.Overdraft() > simulator.Slack {
+		j.addWarning(cluster.WarnOverCapacity, "no placement was found within the supervisors' declared capacity, so some are asked for more than they declare")
+	}
+}
+
+// wouldPackAnyway reports whether the winner has fewer workers than even the scarce slots allowed.
+func (j *job) wouldPackAnyway() bool {
+	return j.layout != nil && len(j.layout.Workers) < j.layout.MaxWorkers
+}
+
+func (j *job) workerHeaps() (largestMB, totalMB float64) {
+	components := j.ComponentsByID()
+	for _, worker := range j.plan.Workers {
+		_, heapMB := worker.Executors.Request(components)
+		largestMB, totalMB = max(largestMB, heapMB), totalMB+heapMB
+	}
+	return largestMB, totalMB
+}
+
+func workersFor(heapMB, heapOfWorkerMB float64) int {
+	return int(min(math.Ceil(heapMB/max(heapOfWorkerMB, 1)), cluster.MaxExecutorsPerTopology))
+}
+
+func (j *job) warnFixedHeap(rules cluster.Rules, largestMB, totalMB float64) {
+	heap := j.settings.Heap
+	if heap.FixedMB == 0 || largestMB <= heap.FixedMB {
+		return
+	}
+	advice := "remove it, so that the heap follows the requests"
+	if rules == cluster.RulesDefault {
+		advice += fmt.Sprintf(", or raise %s to %d", cluster.KeyWorkers, workersFor(totalMB, heap.FixedMB))
+	}
+	j.addWarning(cluster.WarnFixedHeap, "a worker's executors ask for %g MB of heap, and the -Xmx in %s gives it %g; %s",
+		largestMB, heap.FixedBy, heap.FixedMB, advice)
+}
+
+// warnFewAckers covers what Nimbus does only when the scheduler's name is RAS's: add an acker for each worker.
+func (j *job) warnFewAckers() {
+	ackers := j.ComponentsByID()[cluster.AckerID]
+	if workers := len(j.plan.Workers); ackers != nil && ackers.Executors > 0 && 2*ackers.Executors <= workers && !j.settings.AckersChosen {
+		j.addWarning(cluster.WarnFewAckers, "%d workers share %d of Storm's ackers, a count that is fixed at submit; resubmit with %s: %d",
+			workers, ackers.Executors, cluster.KeyAckers, workers)
+	}
+}
+
+func (j *job) warnPackingOff(even, packed candidate) {
+	j.addWarning(cluster.WarnPackingOff,
+		"packing into %d workers would take simulated headroom from %.2f to %.2f, and tuples that leave their worker from %.0f%% to %.0f%%; "+
+			"set %s: true once no supervisor's worker.childopts has a literal -Xmx",
+		len(packed.Workers), even.prediction.Headroom, packed.prediction.Headroom,
+		100*even.prediction.AcrossWorkers, 100*packed.prediction.AcrossWorkers, cluster.KeyHeapFollowsPacking)
+}

@@ -1,0 +1,146 @@
+package simulator
+
+import (
+	"slices"
+
+	"stormbridge/cluster"
+)
+
+// Machine is a supervisor, with its host and rack numbered.
+type Machine struct {
+	*cluster.Supervisor
+	HostIndex, RackIndex int
+	Capacity             Resources
+	Slots                int
+	Price                float64 // per hour
+	// Assignable is false for a blacklisted supervisor, and for one that is gone while its workers run on.
+	Assignable bool
+}
+
+// Fleet is the machines and what is placed on them.
+type Fleet struct {
+	Machines []Machine
+	// ResourceNames names each place of a Resources.
+	ResourceNames []string
+	Racks         int
+	// MaxUnitPrice is the highest price of a CPU point.
+	MaxUnitPrice float64
+
+	indexOf     map[string]int
+	free        []float64 // by machine, then resource
+	busyCPU     []float64
+	workers     []int
+	hostWorkers []int
+}
+
+// NewFleet numbers the snapshot's machines, with nothing placed on them yet.
+func NewFleet(snapshot *cluster.Snapshot) *Fleet {
+	f := &Fleet{indexOf: map[string]int{}, ResourceNames: append([]string{"cpu", "memory_mb"}, snapshot.RequestedResources()...)}
+	hosts, racks := map[string]int{}, map[string]int{}
+	add := func(s *cluster.Supervisor, assignable bool) {
+		f.indexOf[s.ID] = len(f.Machines)
+		machine := Machine{
+			Supervisor: s, HostIndex: number(hosts, s.HostName()), RackIndex: number(racks, s.Rack),
+			Capacity: newResources(s.CPU, s.MemoryMB, s.Resources, f.GenericNames()),
+			Slots:    len(s.Ports), Price: s.PricePerHour(), Assignable: assignable,
+		}
+		f.Machines, f.free = append(f.Machines, machine), append(f.free, machine.Capacity...)
+		f.MaxUnitPrice = max(f.MaxUnitPrice, machine.UnitPrice())
+	}
+	for i := range snapshot.Supervisors {
+		add(&snapshot.Supervisors[i], !snapshot.Supervisors[i].Blacklisted)
+	}
+	for i := range snapshot.Topologies {
+		for _, worker := range snapshot.Topologies[i].Workers {
+			if _, known := f.indexOf[worker.Supervisor]; !known {
+				add(&cluster.Supervisor{ID: worker.Supervisor, CPU: cluster.DefaultSupervisorCPU, MemoryMB: cluster.DefaultSupervisorMemoryMB}, false)
+			}
+			// A worker on a port that is no longer offered takes none of the ports that are.
+			if machine := &f.Machines[f.indexOf[worker.Supervisor]]; !slices.Contains(machine.Ports, worker.Port) {
+				machine.Slots++
+			}
+		}
+	}
+	f.Racks = len(racks)
+	f.busyCPU, f.workers, f.hostWorkers = make([]float64, len(f.Machines)), make([]int, len(f.Machines)), make([]int, len(hosts))
+	return f
+}
+
+func number(numbers map[string]int, name string) int {
+	if _, known := numbers[name]; !known {
+		numbers[name] = len(numbers)
+	}
+	return numbers[name]
+}
+
+// CPUPoints is the machine's CPU, kept above zero so that it can divide.
+func (m *Machine) CPUPoints() float64 { return max(m.Capacity[CPU], 1) }
+
+// UnitPrice is the hourly price of one CPU point.
+func (m *Machine) UnitPrice() float64 { return m.Price / m.CPUPoints() }
+
+// GenericNames names the generic resources.
+func (f *Fleet) GenericNames() []string { return f.ResourceNames[firstGeneric:] }
+
+// NewLoad is a load of nothing.
+func (f *Fleet) NewLoad() Load { return Load{Request: make(Resources, len(f.ResourceNames))} }
+
+// Clone copies what is placed, and shares the machines.
+func (f *Fleet) Clone() *Fleet {
+	clone := *f
+	clone.free, clone.busyCPU = slices.Clone(f.free), slices.Clone(f.busyCPU)
+	clone.workers, clone.hostWorkers = slices.Clone(f.workers), slices.Clone(f.hostWorkers)
+	return &clone
+}
+
+// Free is the declared room on a machine, negative where it is overdrawn. It is a view, not a copy.
+func (f *Fleet) Free(machine int) Resources {
+	size := len(f.ResourceNames)
+	return f.free[machine*size : (machine+1)*size]
+}
+
+// BusyCPU is the expected use of a machine.
+func (f *Fleet) BusyCPU(machine int) float64 { return f.busyCPU[machine] }
+
+// Workers counts the workers on a machine.
+func (f *Fleet) Workers(machine int) int { return f.workers[machine] }
+
+// HostWorkers counts the workers on a machine's host, which is what has a price.
+func (f *Fleet) HostWorkers(machine int) int { return f.hostWorkers[f.Machines[machine].HostIndex] }
+
+// FreeSlots counts the workers that a machine could still take.
+func (f *Fleet) FreeSlots(machine int) int {
+	if !f.Machines[machine].Assignable {
+		return 0
+	}
+	return f.Machines[machine].Slots - f.workers[machine]
+}
+
+// TotalFreeSlots counts the workers that the fleet could still take.
+func (f *Fleet) TotalFreeSlots() int {
+	total := 0
+	for machine := range f.Machines {
+		total += f.FreeSlots(machine)
+	}
+	return total
+}
+
+// Add puts a load on a machine, or takes it off for a sign of -1.
+func (f *Fleet) Add(machine int, load Load, sign int) {
+	f.Free(machine).Add(load.Request, float64(-sign))
+	f.busyCPU[machine] += float64(sign) * load.CPU
+	f.workers[machine] += sign * load.Workers
+	f.hostWorkers[f.Machines[machine].HostIndex] += sign * load.Workers
+}
+
+// AddPlacement puts a topology on the fleet, or takes it off for a sign of -1.
+func (f *Fleet) AddPlacement(g *Graph, p Placement, sign int) {
+	for _, machine := range p.MachineOf {
+		f.Add(machine, EmptyWorker, sign)
+	}
+	for executor, worker := range p.WorkerOf {
+		if worker != Unplaced {
+			f.Add(p.MachineOf[worker], g.Load(executor), sign)
+		}
+	}
+}

@@ -166,3 +166,9 @@ func Suggestion(unknown string, known []string) string {
 	}
 	return fmt.Sprintf(" (did you mean %q?)", best)
 }
+
+// CheckSetting vets one key of Nimbus's conf.
+func CheckSetting(key string, value any) error {
+	_, err := cleanSetting(key, value, true)
+	return err
+}

@@ -68,6 +68,8 @@ const (
 	CauseNoOtherRoom    Code = "no_other_room"
 	CauseRebalance      Code = "rebalance"
 	CauseKilled         Code = "killed"
+	CauseFallback       Code = "fallback"
+	CauseRejected       Code = "rejected"
 )
 
 // Why executors are left without a slot.
@@ -89,6 +91,7 @@ const (
 	WarnFewAckers      Code = "few_ackers"
 	WarnIgnoredRule    Code = "ignored_rule"
 	WarnSupervisorGone Code = "supervisor_gone"
+	WarnBadSetting     Code = "bad_setting"
 )
 
 // Reason is a code and a sentence that says what to do about it.

@@ -68,11 +68,12 @@ func (s *Snapshot) RequestedResources() []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
+// within puts an item of a list in front of the path: by its id, which people can search for, if it has one.
 func within(list string, index int, id string, err error) error {
 	if id == "" {
 		return fmt.Errorf("%s[%d].%w", list, index, err)
 	}
-	return fmt.Errorf("%s[%d %q].%w", list, index, id, err)
+	return fmt.Errorf("%s[%q].%w", list, id, err)
 }
 
 func claimID(id string, seen map[string]bool) error {
@@ -293,4 +294,12 @@ func (s *Snapshot) DropBadSettings() []error {
 		}
 	}
 	return problems
+}
+
+// ClampQuantity brings a figure from a live cluster, where Storm lets any through, into a snapshot's range.
+func ClampQuantity(number float64) float64 {
+	if number > 0 {
+		return min(number, maxQuantity)
+	}
+	return 0
 }

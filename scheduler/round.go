@@ -5,6 +5,7 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"stormbridge/cluster"
@@ -24,6 +25,15 @@ type Options struct {
 // HasWork reports whether any executor lacks a slot. If none does, a round changes nothing.
 func HasWork(snapshot *cluster.Snapshot) bool {
 	return slices.ContainsFunc(snapshot.Topologies, func(t cluster.Topology) bool { return t.UnplacedCount(t.Workers) > 0 })
+}
+
+// CheckedRound is Round, with its plan vetted by the checker. Nothing else should reach a cluster or a user.
+func CheckedRound(snapshot *cluster.Snapshot, options Options) (*cluster.Plan, error) {
+	plan := Round(snapshot, options)
+	if err := cluster.Check(snapshot, plan); err != nil {
+		return nil, fmt.Errorf("the plan breaks a rule, which is a bug in stormbridge: %w", err)
+	}
+	return plan, nil
 }
 
 // Round plans one round from a valid snapshot, which it does not change.

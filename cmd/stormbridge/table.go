@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"stormbridge/cluster"
+)
+
+// printPlan writes the plan for people: for each topology a summary, its workers, and the reasons.
+func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	hosts := snapshot.Hosts()
+	var started, restarts, unplaced int
+	for i := range plan.Topologies {
+		t, p := &snapshot.Topologies[i], &plan.Topologies[i]
+		fmt.Fprintf(table, "%s: %s\n", printable(t.DisplayName()), printable(p.Summary(t, hosts)))
+		printWorkers(table, t, p, hosts)
+		if p.Why != "" {
+			fmt.Fprintf(table, "  why: %s\n", p.Why)
+		}
+		if p.After != nil {
+			fmt.Fprintf(table, "  simulated: %s\n", describePrediction(p.Before, p.After))
+		}
+		for _, warning := range p.Warnings {
+			fmt.Fprintf(table, "  warning (%s): %s\n", warning.Code, printable(warning.Text))
+		}
+		fmt.Fprintln(table)
+		started, restarts = started+len(p.Changes), restarts+p.Restarts()
+		if p.Code != "" {
+			unplaced++
+		}
+	}
+	if started+unplaced == 0 {
+		fmt.Fprintln(table, "No change.")
+	} else {
+		fmt.Fprintf(table, "Plan %s: %s to start, %s to stop, %s not placed.\n", plan.ID,
+			cluster.Plural(started, "worker"), cluster.Plural(restarts, "healthy worker"), cluster.Plural(unplaced, "topology"))
+	}
+	return table.Flush()
+}
+
+func printWorkers(table io.Writer, t *cluster.Topology, p *cluster.TopologyPlan, hosts cluster.Hosts) {
+	if len(p.Workers) == 0 {
+		return
+	}
+	causes := map[cluster.Slot]cluster.Code{}
+	for _, change := range p.Changes {
+		causes[change.To.Slot] = change.Cause
+	}
+	components := t.ComponentsByID()
+	fmt.Fprintln(table, "  SLOT\tCHANGE\tCPU\tHEAP MB\tEXECUTORS")
+	for _, worker := range p.Workers {
+		cause, changed := causes[worker.Slot]
+		if !changed {
+			cause = "-"
+		}
+		cpu, heapMB := worker.Executors.Request(components)
+		fmt.Fprintf(table, "  %s\t%s\t%.0f\t%.0f\t%s\n", printable(hosts.Address(worker.Slot)), cause, cpu, heapMB, printable(worker.Executors.String()))
+	}
+}
+
+func describePrediction(before, after *cluster.Prediction) string {
+	text := fmt.Sprintf("headroom %s; tuples leaving their worker %s, supervisor %s",
+		cluster.Trend(before, after, cluster.ShowHeadroom), cluster.Trend(before, after, cluster.ShowAcrossWorkers),
+		cluster.Trend(before, after, cluster.ShowAcrossSupervisors))
+	if after.OverloadedExecutors > 0 {
+		text += "; " + cluster.Plural(after.OverloadedExecutors, "overloaded executor")
+	}
+	if after.PricePerHour > 0 {
+		text += fmt.Sprintf("; price %.2f an hour", after.PricePerHour)
+	}
+	return text
+}
+
+// printable keeps users' names from moving the cursor or forging lines in a terminal.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,199 @@
+// Package nimbusclient reads a live Storm cluster: Nimbus over Thrift, and ZooKeeper through watches.
+// It never writes to either.
+package nimbusclient
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"stormbridge/cluster"
+)
+
+const (
+	maxConfBytes    = 4 << 20
+	simpleTransport = "org.apache.storm.security.auth.SimpleTransportPlugin"
+)
+
+// Conf is what stormbridge takes from an operator's storm.yaml. The rest, with its passwords, is not kept.
+type Conf struct {
+	NimbusSeeds      []string
+	NimbusPort       int
+	ZooKeeperServers []string
+	ZooKeeperPort    int
+	ZooKeeperRoot    string
+	ThriftTransport  string
+	ThriftTLS        bool
+
+	// DaemonURL is where the shim calls the daemon, and TokenFile the path of the token that both use.
+	DaemonURL *url.URL
+	TokenFile string
+}
+
+// DefaultConf has Storm's defaults, and ours.
+func DefaultConf() Conf {
+	return Conf{
+		NimbusSeeds: []string{"localhost"}, NimbusPort: 6627, ThriftTransport: simpleTransport,
+		ZooKeeperServers: []string{"localhost"}, ZooKeeperPort: 2181, ZooKeeperRoot: "/storm",
+		DaemonURL: &url.URL{Scheme: "http", Host: "127.0.0.1:6680"},
+	}
+}
+
+// ReadConf reads a storm.yaml. Errors name the file, the line and the key.
+func ReadConf(path string) (Conf, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Conf{}, err
+	}
+	defer file.Close()
+	text, err := cluster.ReadText(file, maxConfBytes)
+	conf := DefaultConf()
+	if err == nil {
+		err = conf.parse(text)
+	}
+	if err != nil {
+		return Conf{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return conf, nil
+}
+
+func (c *Conf) parse(text []byte) error {
+	root, err := cluster.ParseYAML(text)
+	if err != nil || root == nil {
+		return err
+	}
+	if root.Kind != yaml.MappingNode {
+		return fmt.Errorf("line %d: want lines of \"key: value\", with a space after each colon", root.Line)
+	}
+	// Storm lets a later line override an earlier one, and operators rely on that when they append.
+	last := map[string]*yaml.Node{}
+	for pair := range slices.Chunk(root.Content, 2) {
+		last[pair[0].Value] = pair[1]
+	}
+	for pair := range slices.Chunk(root.Content, 2) {
+		key, value := pair[0], pair[1]
+		if last[key.Value] != value {
+			continue
+		}
+		if err := c.set(key.Value, value); err != nil {
+			return fmt.Errorf("line %d: %s: %w", key.Line, key.Value, err)
+		}
+	}
+	return nil
+}
+
+// shimKeys are our keys that are not for scheduling.
+var shimKeys = []string{"stormbridge.replaces", "stormbridge.url", "stormbridge.token.file", "stormbridge.deadline.ms"}
+
+func (c *Conf) set(key string, value *yaml.Node) error {
+	if value.Tag == "!!null" {
+		return nil
+	}
+	switch key {
+	case "nimbus.seeds":
+		return decodeHosts(value, &c.NimbusSeeds)
+	case "storm.zookeeper.servers":
+		return decodeHosts(value, &c.ZooKeeperServers)
+	case "nimbus.thrift.port":
+		return decodeInRange(value, &c.NimbusPort, 65535)
+	case "storm.zookeeper.port":
+		return decodeInRange(value, &c.ZooKeeperPort, 65535)
+	case "stormbridge.deadline.ms":
+		return decodeInRange(value, new(int), 999_999)
+	case "storm.zookeeper.root":
+		if decode(value, &c.ZooKeeperRoot, "") != nil || !strings.HasPrefix(c.ZooKeeperRoot, "/") {
+			return errors.New("want a path that starts with /")
+		}
+	case "storm.thrift.transport":
+		return decode(value, &c.ThriftTransport, "a class name")
+	case "nimbus.thrift.client.use.tls":
+		return decode(value, &c.ThriftTLS, "true or false")
+	case "stormbridge.token.file":
+		return decode(value, &c.TokenFile, "the path of a file")
+	case "stormbridge.url":
+		return c.setURL(value)
+	case "stormbridge.replaces":
+		var name string
+		if decode(value, &name, "") != nil || !slices.Contains([]string{"default", "ras"}, strings.ToLower(strings.TrimSpace(name))) {
+			return fmt.Errorf("want default or ras, the schedulers whose rules stormbridge keeps; got %q", name)
+		}
+	case "storm", "nimbus", "stormbridge":
+		return errors.New("keys are flat here: write nimbus.seeds, not seeds under nimbus")
+	default:
+		return checkOurKey(key, value)
+	}
+	return nil
+}
+
+// checkOurKey finds slips in our own settings, which Storm would pass over in silence.
+func checkOurKey(key string, node *yaml.Node) error {
+	if hint := cluster.Suggestion(key, shimKeys); hint != "" {
+		return errors.New("unknown setting" + hint)
+	}
+	if !strings.HasPrefix(strings.TrimPrefix(key, "topology."), "stormbridge.") {
+		return nil
+	}
+	var value any
+	if err := decode(node, &value, "a plain value"); err != nil {
+		return err
+	}
+	return cluster.CheckSetting(key, value)
+}
+
+// decode words its own error, since the library's quotes the value, which may be a password on the wrong line.
+func decode(node *yaml.Node, target any, want string) error {
+	if node.Decode(target) != nil {
+		return errors.New("want " + want)
+	}
+	return nil
+}
+
+func decodeInRange(node *yaml.Node, number *int, most int) error {
+	var text string
+	err := node.Decode(&text)
+	if *number, _ = strconv.Atoi(text); err != nil || *number < 1 || *number > most {
+		return fmt.Errorf("want a whole number from 1 to %d", most)
+	}
+	return nil
+}
+
+func decodeHosts(node *yaml.Node, hosts *[]string) error {
+	if node.Decode(hosts) != nil || len(*hosts) == 0 {
+		return errors.New(`want a list of hosts, such as ["host1", "host2"]`)
+	}
+	for i, host := range *hosts {
+		host = strings.Trim(strings.TrimSpace(host), "[]")
+		if host == "" || strings.ContainsAny(host, ", \"“”") || strings.Contains(host, ":") && net.ParseIP(host) == nil {
+			return fmt.Errorf("%q is not a host; list each by itself, and give the port in its own key", host)
+		}
+		(*hosts)[i] = host
+	}
+	return nil
+}
+
+func (c *Conf) setURL(node *yaml.Node) error {
+	var text string
+	err := node.Decode(&text)
+	if err == nil {
+		c.DaemonURL, err = url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
+	}
+	if err != nil || c.DaemonURL.Scheme != "http" || c.DaemonURL.Port() == "" || c.DaemonURL.Hostname() == "" || c.DaemonURL.Path != "" || c.DaemonURL.User != nil {
+		return errors.New("want http://HOST:PORT")
+	}
+	return nil
+}
+
+func addresses(hosts []string, port int) []string {
+	var list []string
+	for _, host := range hosts {
+		list = append(list, net.JoinHostPort(host, strconv.Itoa(port)))
+	}
+	return list
+}

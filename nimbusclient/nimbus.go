@@ -1,0 +1,112 @@
+package nimbusclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/thrift/lib/go/thrift"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"stormbridge/nimbusclient/internal/stormthrift"
+)
+
+const (
+	connectTimeout = 3 * time.Second
+	callTimeout    = 20 * time.Second
+	// maxReplyBytes is far above Thrift's default, since a graph comes with all of its serialised objects.
+	maxReplyBytes = 512 << 20
+)
+
+// ErrNotAlive means that the topology was killed while it was being read.
+var ErrNotAlive = errors.New("the topology is not alive")
+
+// Nimbus is a connection to the leader, for one piece of work. Dialling afresh for each follows every
+// restart and change of leader. It is not safe for concurrent use.
+type Nimbus struct {
+	Address string
+	client  *stormthrift.NimbusClient
+	close   func()
+}
+
+// DialLeader asks each Nimbus in turn who leads: the seeds, and then those in the state, which may be nil.
+func DialLeader(ctx context.Context, conf Conf, state *State) (*Nimbus, error) {
+	if conf.ThriftTLS || conf.ThriftTransport != simpleTransport {
+		return nil, errors.New("the conf secures Nimbus's Thrift port with TLS or SASL, which stormbridge does not speak")
+	}
+	candidates := addresses(conf.NimbusSeeds, conf.NimbusPort)
+	if state != nil {
+		for _, address := range slices.Sorted(maps.Values(state.Nimbuses)) {
+			if !slices.Contains(candidates, address) {
+				candidates = append(candidates, address)
+			}
+		}
+	}
+	var faults []string
+	for _, address := range candidates {
+		leader, err := dialLeaderThrough(ctx, address)
+		if err == nil {
+			return leader, nil
+		}
+		faults = append(faults, err.Error())
+	}
+	return nil, fmt.Errorf("no Nimbus leader found; check nimbus.seeds and nimbus.thrift.port: %s", strings.Join(faults, "; "))
+}
+
+func dialLeaderThrough(ctx context.Context, address string) (*Nimbus, error) {
+	asked, err := dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	leader, err := asked.client.GetLeader(ctx)
+	if err == nil && thriftAddress(leader) == address {
+		return asked, nil
+	}
+	asked.Close()
+	if err != nil {
+		return nil, asked.fault("getLeader", err)
+	}
+	return dial(ctx, thriftAddress(leader))
+}
+
+func dial(ctx context.Context, address string) (*Nimbus, error) {
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	config := &thrift.TConfiguration{SocketTimeout: callTimeout, MaxFrameSize: maxReplyBytes, MaxMessageSize: maxReplyBytes}
+	protocol := thrift.NewTBinaryProtocolConf(thrift.NewTFramedTransportConf(thrift.NewTSocketFromConnConf(conn, config), config), config)
+	stopWaiting := context.AfterFunc(ctx, func() { _ = conn.Close() }) // Thrift does not watch the context itself.
+	return &Nimbus{
+		Address: address,
+		client:  stormthrift.NewNimbusClient(thrift.NewTStandardClient(protocol, protocol)),
+		close:   func() { stopWaiting(); _ = conn.Close() },
+	}, nil
+}
+
+// Close ends the connection.
+func (n *Nimbus) Close() { n.close() }
+
+func (n *Nimbus) fault(call string, err error) error {
+	if _, gone := errors.AsType[*stormthrift.NotAliveException](err); gone {
+		err = ErrNotAlive
+	} else if denied, ok := errors.AsType[*stormthrift.AuthorizationException](err); ok {
+		err = errors.New("not authorised: " + denied.Msg)
+	}
+	return fmt.Errorf("%s on Nimbus %s: %w", call, n.Address, err)
+}
+
+// parseConf reads a conf as Storm sends it. Its error says nothing of the text, which holds passwords.
+func parseConf(text string) (map[string]any, error) {
+	conf := map[string]any{}
+	if text != "" && json.Unmarshal([]byte(text), &conf, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
+		return nil, errors.New("its conf is not valid JSON")
+	}
+	return conf, nil
+}

@@ -1,0 +1,116 @@
+// The calls and fields of Storm's Thrift interface that stormbridge reads. Thrift skips all others by their ids,
+// so a topology's serialised objects are never kept. Nothing is required here, so that a field which a later
+// Storm drops cannot fail a read. `make thrift` regenerates internal/stormthrift.
+//
+// Assignment is missing: the compiler cannot key a map by a list, so assignment.go reads it.
+
+namespace go stormthrift
+
+exception NotAliveException { 1: string msg }
+exception AuthorizationException { 1: string msg }
+
+struct Empty {}
+
+struct GlobalStreamId {
+  1: string component_id
+  2: string stream_id
+}
+
+// A union in Storm. With none of these set, it is a custom grouping.
+struct Grouping {
+  1: optional list<string> fields
+  2: optional Empty shuffle
+  3: optional Empty all
+  4: optional Empty none
+  5: optional Empty direct
+  8: optional Empty local_or_shuffle
+}
+
+struct ComponentCommon {
+  1: map<GlobalStreamId, Grouping> inputs
+  4: string json_conf
+}
+
+// Storm's SpoutSpec and Bolt agree on this field.
+struct ComponentSpec { 2: ComponentCommon common }
+
+struct SharedMemory {
+  2: double on_heap
+  3: double off_heap_worker
+  4: double off_heap_node
+}
+
+struct StormTopology {
+  1: map<string, ComponentSpec> spouts
+  2: map<string, ComponentSpec> bolts
+  9: map<string, set<string>> component_to_shared_memory
+  10: map<string, SharedMemory> shared_memory
+}
+
+struct NimbusSummary {
+  1: string host
+  2: i32 port
+}
+
+struct SupervisorSummary {
+  1: string host
+  12: bool blacklisted
+}
+
+struct ClusterSummary { 1: list<SupervisorSummary> supervisors }
+
+// The outer key of each map is the window: 600, 10800, 86400 or :all-time.
+struct BoltStats { 4: map<string, map<GlobalStreamId, i64>> executed }
+struct SpoutStats { 1: map<string, map<string, i64>> acked }
+
+struct SpecificStats {
+  1: optional BoltStats bolt
+  2: optional SpoutStats spout
+}
+
+struct ExecutorStats { 3: SpecificStats specific }
+
+struct ExecutorSummary {
+  2: string component_id
+  3: string host
+  4: i32 port
+  5: i32 uptime_secs
+  7: optional ExecutorStats stats
+}
+
+struct TopologyInfo {
+  4: list<ExecutorSummary> executors
+  513: string sched_status
+}
+
+struct GetInfoOptions { 1: i32 num_err_choice }
+
+// Stored in ZooKeeper.
+struct SupervisorInfo {
+  2: string hostname
+  5: list<i64> ports
+  6: map<string, string> scheduler_meta
+  9: map<string, double> resources_map
+}
+
+struct StormBase {
+  1: string name
+  3: i32 num_workers
+  4: map<string, i32> component_executors
+  5: i32 launch_time_secs
+}
+
+struct NodeInfo {
+  1: string node
+  2: set<i64> port
+}
+
+service Nimbus {
+  NimbusSummary getLeader() throws (1: AuthorizationException denied)
+  string getNimbusConf() throws (1: AuthorizationException denied)
+  ClusterSummary getClusterInfo() throws (1: AuthorizationException denied)
+  string getTopologyConf(1: string id) throws (1: NotAliveException gone, 2: AuthorizationException denied)
+  StormTopology getTopology(1: string id) throws (1: NotAliveException gone, 2: AuthorizationException denied)
+  TopologyInfo getTopologyInfoWithOpts(1: string id, 2: GetInfoOptions options)
+      throws (1: NotAliveException gone, 2: AuthorizationException denied)
+}

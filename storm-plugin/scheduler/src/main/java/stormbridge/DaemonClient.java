@@ -1,0 +1,129 @@
+package stormbridge;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.HttpURLConnection;
+import java.net.Proxy;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/**
+ * Calls the daemon. The I/O runs on other threads, so that nothing can hold Nimbus past the
+ * deadline.
+ */
+final class DaemonClient {
+  private static final int MAX_REPLY_BYTES = 32 << 20;
+  private static final int MAX_THREADS = 8;
+
+  private final Settings settings;
+  private final ExecutorService threads =
+      new ThreadPoolExecutor(
+          0,
+          MAX_THREADS,
+          5,
+          TimeUnit.MINUTES,
+          new SynchronousQueue<>(),
+          task -> {
+            Thread thread = new Thread(task, "stormbridge-daemon-client");
+            thread.setDaemon(true);
+            return thread;
+          });
+
+  DaemonClient(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** Returns the body of a 200 reply, or throws with a message for the operator. */
+  String post(String path, String body) throws IOException {
+    HttpURLConnection connection;
+    try {
+      connection =
+          (HttpURLConnection)
+              URI.create(settings.url + path).toURL().openConnection(Proxy.NO_PROXY);
+    } catch (IOException | RuntimeException e) {
+      throw new IOException("stormbridge.url: want http://HOST:PORT, got " + settings.url, e);
+    }
+    Future<String> reply = threads.submit(() -> exchange(connection, body));
+    try {
+      return reply.get(settings.deadlineMillis, TimeUnit.MILLISECONDS);
+    } catch (ExecutionException e) {
+      throw new IOException(settings.url + ": " + e.getCause(), e);
+    } catch (TimeoutException | InterruptedException e) {
+      reply.cancel(true);
+      inBackground(connection::disconnect); // It can block on a reader.
+      throw new IOException(settings.url + ": no reply within " + settings.deadlineMillis + " ms");
+    }
+  }
+
+  /** The future swallows what the task throws: Storm ends the JVM for anything uncaught. */
+  void inBackground(Runnable task) {
+    threads.submit(task);
+  }
+
+  private String exchange(HttpURLConnection connection, String body) throws IOException {
+    connection.setConnectTimeout(settings.deadlineMillis);
+    connection.setReadTimeout(
+        2 * settings.deadlineMillis); // Only a backstop: the caller gives up first.
+    connection.setInstanceFollowRedirects(false);
+    connection.setDoOutput(true);
+    connection.setRequestProperty("Content-Type", "application/json");
+    // A kept connection would fail the first round after the daemon restarts.
+    connection.setRequestProperty("Connection", "close");
+    if (settings.tokenFile != null) {
+      connection.setRequestProperty("Authorization", "Bearer " + readToken());
+    }
+    try (OutputStream out = connection.getOutputStream()) {
+      out.write(body.getBytes(StandardCharsets.UTF_8));
+    }
+    int status = connection.getResponseCode();
+    try (InputStream in =
+        status < HttpURLConnection.HTTP_BAD_REQUEST
+            ? connection.getInputStream()
+            : connection.getErrorStream()) {
+      String text = in == null ? "" : read(in);
+      if (status != HttpURLConnection.HTTP_OK) {
+        throw new IOException("HTTP " + status + ": " + text.trim());
+      }
+      return text;
+    }
+  }
+
+  /** Read for each call, so that a token can change without a restart of Nimbus. */
+  private String readToken() throws IOException {
+    String token =
+        new String(Files.readAllBytes(Paths.get(settings.tokenFile)), StandardCharsets.UTF_8)
+            .replace("\uFEFF", "")
+            .trim();
+    if (!token.matches("[!-~]+")) { // The JDK's own complaint would quote it.
+      throw new IOException(settings.tokenFile + " must hold one line of ASCII with no spaces");
+    }
+    return token;
+  }
+
+  private static String read(InputStream in) throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    byte[] buffer = new byte[8192];
+    for (int length = in.read(buffer); length >= 0; length = in.read(buffer)) {
+      bytes.write(buffer, 0, length);
+      if (bytes.size() > MAX_REPLY_BYTES || Thread.currentThread().isInterrupted()) {
+        throw new IOException("the reply is too long");
+      }
+    }
+    return bytes.toString(StandardCharsets.UTF_8.name());
+  }
+
+  void close() {
+    threads.shutdownNow();
+  }
+}

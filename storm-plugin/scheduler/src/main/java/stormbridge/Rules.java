@@ -1,0 +1,14 @@
+package stormbridge;
+
+import java.util.Locale;
+
+/** The scheduler that stormbridge replaces, and so the rules that topologies were written for. */
+enum Rules {
+  DEFAULT,
+  RAS;
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,146 @@
+package stormbridge;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.apache.storm.scheduler.Cluster;
+import org.apache.storm.scheduler.ExecutorDetails;
+import org.apache.storm.scheduler.SchedulerAssignment;
+import org.apache.storm.scheduler.SupervisorDetails;
+import org.apache.storm.scheduler.TopologyDetails;
+import org.apache.storm.scheduler.WorkerSlot;
+
+/** One topology at the start of a round. */
+final class TopologyView {
+  static final Comparator<ExecutorDetails> TASK_ORDER =
+      Comparator.comparingInt(ExecutorDetails::getStartTask);
+
+  final String id;
+  final TopologyDetails details;
+
+  /** Each component's executors in task order. The daemon names one by its index here. */
+  final Map<String, List<ExecutorDetails>> components = new TreeMap<>();
+
+  final Map<WorkerSlot, Set<ExecutorDetails>> running;
+  final Set<ExecutorDetails> unplaced;
+
+  /**
+   * The workers of the last round that Nimbus no longer shows: dead, or wiped by a rebalance.
+   * Nimbus does not say which, and after a rebalance some of their executors may no longer exist.
+   */
+  final Map<WorkerSlot, Set<ExecutorDetails>> former = new HashMap<>();
+
+  /** Which plan last changed the topology, for its status; null if none has. */
+  String placedBy;
+
+  private final Memory last;
+
+  /** What a round leaves for the next. */
+  static final class Memory {
+    private Map<WorkerSlot, Set<ExecutorDetails>> workers;
+    private final Map<String, String> hosts = new HashMap<>();
+    private int requestedWorkers;
+    private Set<ExecutorDetails> executors;
+    private String placedBy;
+  }
+
+  TopologyView(Cluster cluster, TopologyDetails details, Memory last) {
+    this.details = details;
+    this.last = last;
+    id = details.getId();
+    details
+        .getExecutorToComponent()
+        .forEach(
+            (executor, component) ->
+                components.computeIfAbsent(component, c -> new ArrayList<>()).add(executor));
+    components.values().forEach(executors -> executors.sort(TASK_ORDER));
+    running = workers(cluster);
+    unplaced = new HashSet<>(cluster.getUnassignedExecutors(details));
+    if (last != null) {
+      placedBy = last.placedBy;
+      if (!unplaced.isEmpty()) {
+        former.putAll(last.workers);
+        former.keySet().removeAll(running.keySet());
+      }
+    }
+  }
+
+  /** Copies the assignment, whose own maps are live. */
+  private Map<WorkerSlot, Set<ExecutorDetails>> workers(Cluster cluster) {
+    Map<WorkerSlot, Set<ExecutorDetails>> workers = new HashMap<>();
+    SchedulerAssignment assignment = cluster.getAssignmentById(id);
+    if (assignment != null) {
+      assignment
+          .getExecutorToSlot()
+          .forEach(
+              (executor, slot) ->
+                  workers.computeIfAbsent(slot, s -> new HashSet<>()).add(executor));
+    }
+    return workers;
+  }
+
+  /** Numbers executors as the daemon does, leaving out those that no longer exist. */
+  Map<String, List<Integer>> numbered(Collection<ExecutorDetails> executors) {
+    Map<String, List<Integer>> numbers = new TreeMap<>();
+    for (ExecutorDetails executor : executors) {
+      String component = details.getExecutorToComponent().get(executor);
+      if (component != null) {
+        int number = Collections.binarySearch(components.get(component), executor, TASK_ORDER);
+        numbers.computeIfAbsent(component, c -> new ArrayList<>()).add(number);
+      }
+    }
+    return numbers;
+  }
+
+  /**
+   * The former workers that a rebalance left whole. Their JVMs still run, and need only their slots
+   * back.
+   */
+  Map<WorkerSlot, Set<ExecutorDetails>> returnable(RoundView round) {
+    Map<WorkerSlot, Set<ExecutorDetails>> whole = new HashMap<>(former);
+    whole
+        .entrySet()
+        .removeIf(
+            worker ->
+                !running.isEmpty()
+                    || !round.isOffered(worker.getKey())
+                    || round.cluster.isSlotOccupied(worker.getKey())
+                    || !unplaced.containsAll(worker.getValue()));
+    return whole;
+  }
+
+  /** Whether a rebalance has just changed the count of workers or the executors. */
+  boolean isResized() {
+    return last != null
+        && (last.requestedWorkers != details.getNumWorkers()
+            || !last.executors.equals(details.getExecutors()));
+  }
+
+  /** The host of a supervisor that holds or held one of its workers; null if it was never seen. */
+  String hostOf(Cluster cluster, String supervisorId) {
+    SupervisorDetails supervisor = cluster.getSupervisorById(supervisorId);
+    if (supervisor != null) {
+      return supervisor.getHost();
+    }
+    return last == null ? null : last.hosts.get(supervisorId);
+  }
+
+  Memory remember(Cluster cluster) {
+    Memory memory = new Memory();
+    memory.workers = workers(cluster);
+    for (WorkerSlot slot : memory.workers.keySet()) {
+      memory.hosts.put(slot.getNodeId(), hostOf(cluster, slot.getNodeId()));
+    }
+    memory.requestedWorkers = details.getNumWorkers();
+    memory.executors = details.getExecutors();
+    memory.placedBy = placedBy;
+    return memory;
+  }
+}

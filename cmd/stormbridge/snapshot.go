@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"os"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
@@ -56,6 +57,9 @@ func saveSnapshot(path string, snapshot *cluster.Snapshot) (err error) {
 	}
 	if err != nil {
 		return err
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, text.Bytes(), 0o644) // A device, a pipe or a link must not be replaced.
 	}
 	return renameio.WriteFile(path, text.Bytes(), 0o644)
 }

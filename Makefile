@@ -1,0 +1,72 @@
+# Needs Go 1.26, a JDK 17 or later, and Maven. `make help` lists the targets.
+VERSION ?= $(shell git describe --always --dirty 2>/dev/null || echo unreleased)
+MVN := mvn -B -q
+GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+sources = $(shell find $(1) -name target -prune -o -type f -print)
+HARNESS_JAR := testbed/jvm/harness/target/harness.jar
+
+.PHONY: build demo test test-unit test-live testbed lint format fuzz bench-round bench-plan thrift clean help dist/stormbridge
+
+build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and the shim, in dist/
+
+demo: testbed ## Place and repair a topology on a real local Storm cluster
+	@go build -o .build/demo ./testbed/cmd/demo
+	@.build/demo
+
+test: test-unit test-live ## All tests
+
+test-unit: ## The tests that need no cluster
+	go test -race -short ./...
+	mvn -B -f storm-plugin --no-transfer-progress test
+
+test-live: testbed ## The tests on real Storm
+	go test -race -count=1 -timeout 18m -v ./testbed
+
+testbed: build $(HARNESS_JAR)
+
+lint: ## golangci-lint, and the Java formatter's check (javac's own lint is part of every build)
+	$(GOLANGCI_LINT) run
+	$(MVN) -f storm-plugin spotless:check
+	$(MVN) -f testbed/jvm spotless:check
+
+format: ## Format the Go and the Java
+	$(GOLANGCI_LINT) fmt
+	$(MVN) -f storm-plugin spotless:apply
+	$(MVN) -f testbed/jvm spotless:apply
+
+FUZZTIME ?= 30s
+fuzz: ## Fuzz each parser for FUZZTIME
+	go test ./scheduler -run '^$$' -fuzz FuzzSnapshotFile -fuzztime $(FUZZTIME)
+	go test ./nimbusclient -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
+	go test ./nimbusclient -run '^$$' -fuzz FuzzConf -fuzztime $(FUZZTIME)
+
+bench-round: testbed ## Time a round inside a real Nimbus, beside Storm's schedulers
+	@go build -o .build/bench-round ./testbed/cmd/bench-round
+	@.build/bench-round
+
+bench-plan: ## Time planning on synthetic clusters of several sizes
+	go test ./scheduler -run '^$$' -bench . -benchmem
+
+thrift: ## Regenerate the Thrift code; needs the Thrift compiler, 0.22
+	thrift --gen go:skip_remote -out nimbusclient/internal nimbusclient/storm.thrift
+	gofmt -w nimbusclient/internal
+
+clean: ## Remove all that was built
+	rm -rf dist .build storm-plugin/target storm-plugin/*/target testbed/jvm/target testbed/jvm/*/target
+
+help:
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
+
+dist/stormbridge:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $@ ./cmd/stormbridge
+
+dist/stormbridge-scheduler.jar: $(call sources,storm-plugin) cluster/scheduling-keys.txt
+	$(MVN) -f storm-plugin -Dmaven.test.skip package
+	mkdir -p dist
+	cp storm-plugin/scheduler/target/stormbridge-scheduler.jar $@
+
+$(HARNESS_JAR): $(call sources,testbed/jvm) storm-plugin/pom.xml
+	rm -rf testbed/jvm/*/target/lib
+	$(MVN) -f testbed/jvm package
+	touch $@

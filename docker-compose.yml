@@ -1,0 +1,104 @@
+# A Storm cluster under stormbridge, to try it: `docker compose up --build`. See docs/compose.md.
+name: stormbridge
+
+x-storm: &storm
+  image: storm:2.8.3
+  user: storm # As root, the image's entrypoint would chown the read-only conf, and fail.
+  init: true
+  restart: unless-stopped
+  volumes:
+    - ./deploy/storm.yaml:/conf/storm.yaml:ro
+
+x-with-token: &with-token
+  volumes:
+    - ./deploy/storm.yaml:/conf/storm.yaml:ro
+    - token:/run/stormbridge:ro
+
+services:
+  zookeeper:
+    image: zookeeper:3.9.3
+    hostname: zookeeper
+    restart: unless-stopped
+
+  # Makes a random token once, for Nimbus and the daemon.
+  token:
+    image: storm:2.8.3
+    network_mode: none
+    entrypoint: [bash, -euc]
+    command:
+      - |
+        cd /run/stormbridge
+        [ -s token ] || python3 -c 'import secrets; print(secrets.token_hex(32))' > token
+        chown 1000:1000 token
+        chmod 400 token
+    volumes:
+      - token:/run/stormbridge
+
+  stormbridge:
+    build: {context: ., target: daemon}
+    image: stormbridge-daemon:local
+    pull_policy: build
+    hostname: stormbridge
+    restart: unless-stopped
+    command: [serve, --storm-conf, /conf/storm.yaml, --state-dir, /state, --listen, "0.0.0.0:6680"]
+    ports: ["127.0.0.1:6680:6680"]
+    volumes:
+      - ./deploy/storm.yaml:/conf/storm.yaml:ro
+      - token:/run/stormbridge:ro
+      - state:/state
+    depends_on:
+      token: {condition: service_completed_successfully}
+
+  nimbus:
+    <<: [*with-token, *storm]
+    build: {context: ., target: nimbus}
+    image: stormbridge-nimbus:local
+    pull_policy: build
+    hostname: nimbus
+    command: [storm, nimbus]
+    depends_on:
+      zookeeper: {condition: service_started}
+      stormbridge: {condition: service_started}
+
+  supervisor-large:
+    <<: *storm
+    hostname: supervisor-large
+    command: [storm, supervisor, -c, supervisor.cpu.capacity=400, -c, supervisor.memory.capacity.mb=4096,
+              -c, "supervisor.slots.ports=[6700,6701,6702,6703]"]
+    depends_on: [nimbus]
+
+  supervisor-medium:
+    <<: *storm
+    hostname: supervisor-medium
+    command: [storm, supervisor, -c, supervisor.cpu.capacity=300, -c, supervisor.memory.capacity.mb=3072,
+              -c, "supervisor.slots.ports=[6700,6701,6702,6703]"]
+    depends_on: [nimbus]
+
+  supervisor-small:
+    <<: *storm
+    hostname: supervisor-small
+    command: [storm, supervisor, -c, supervisor.cpu.capacity=200, -c, supervisor.memory.capacity.mb=2048,
+              -c, "supervisor.slots.ports=[6700,6701,6702]"]
+    depends_on: [nimbus]
+
+  ui:
+    <<: *storm
+    hostname: ui
+    command: [storm, ui]
+    ports: ["127.0.0.1:8080:8080"]
+    depends_on: [nimbus]
+
+  # Submits the sample once all three supervisors have joined, and exits.
+  sample:
+    <<: *storm
+    build: {context: ., target: sample}
+    image: stormbridge-sample:local
+    pull_policy: build
+    hostname: sample
+    restart: on-failure
+    command: [storm, jar, /samples.jar, stormbridge.samples.Submit, orders, orders, "3"]
+    depends_on: [nimbus]
+
+volumes:
+  token:
+  state:

@@ -1,0 +1,38 @@
+package stormbridge.harness;
+
+import org.apache.storm.generated.KillOptions;
+import org.apache.storm.generated.RebalanceOptions;
+import org.apache.storm.utils.NimbusClient;
+import org.apache.storm.utils.Utils;
+
+/**
+ * The calls behind `storm kill` and `storm rebalance`, whose own classes are not in storm-server.
+ */
+public final class Admin {
+  private Admin() {}
+
+  /**
+   * Takes `kill NAME`, or `rebalance NAME [-n WORKERS] [-e COMPONENT=EXECUTORS]...`. Neither waits.
+   */
+  public static void main(String[] args) throws Exception {
+    try (NimbusClient nimbus = NimbusClient.Builder.withConf(Utils.readStormConfig()).build()) {
+      if (args[0].equals("kill")) {
+        KillOptions options = new KillOptions();
+        options.set_wait_secs(0);
+        nimbus.getClient().killTopologyWithOpts(args[1], options);
+        return;
+      }
+      RebalanceOptions options = new RebalanceOptions();
+      options.set_wait_secs(0);
+      for (int i = 2; i < args.length; i += 2) {
+        if (args[i].equals("-n")) {
+          options.set_num_workers(Integer.parseInt(args[i + 1]));
+        } else {
+          String[] count = args[i + 1].split("=");
+          options.put_to_num_executors(count[0], Integer.parseInt(count[1]));
+        }
+      }
+      nimbus.getClient().rebalance(args[1], options);
+    }
+  }
+}

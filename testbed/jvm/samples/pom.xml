@@ -1,0 +1,21 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>stormbridge</groupId>
+    <artifactId>testbed</artifactId>
+    <version>0</version>
+  </parent>
+  <artifactId>samples</artifactId>
+  <description>Sample topologies. Their dependencies are a worker's class path</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.storm</groupId>
+      <artifactId>storm-client</artifactId>
+      <version>${storm.version}</version>
+    </dependency>
+  </dependencies>
+</project>

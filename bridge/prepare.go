@@ -78,7 +78,7 @@ func expectNextRound(snapshot *cluster.Snapshot, state *nimbusclient.State, last
 		t.Workers = slices.DeleteFunc(t.Workers, func(worker cluster.Worker) bool {
 			_, alive := state.Supervisors[worker.Supervisor]
 			if !alive {
-				t.FormerWorkers = append(t.FormerWorkers, cluster.FormerWorker{Worker: worker, Host: state.Assignments[t.ID].Hosts[worker.Supervisor]})
+				t.FormerWorkers = append(t.FormerWorkers, cluster.FormerWorker{Worker: worker})
 			}
 			return !alive
 		})

@@ -3,20 +3,17 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strings"
 )
 
 // Hosts maps a supervisor's id to its host. Live ids are UUIDs, so people are shown hosts.
 type Hosts map[string]string
 
-// Hosts indexes the snapshot's supervisors, and those that its workers remember.
+// Hosts indexes the snapshot's supervisors, and those that are gone.
 func (s *Snapshot) Hosts() Hosts {
 	hosts := make(Hosts, len(s.Supervisors))
-	for i := range s.Topologies {
-		for _, worker := range s.Topologies[i].FormerWorkers {
-			hosts[worker.Supervisor] = worker.Host
-		}
-	}
+	maps.Copy(hosts, s.GoneHosts)
 	for i := range s.Supervisors {
 		hosts[s.Supervisors[i].ID] = s.Supervisors[i].HostName()
 	}

@@ -41,7 +41,9 @@ type Snapshot struct {
 	// FirstRound is set when the shim remembers no earlier round, so FormerWorkers are unknown.
 	FirstRound  bool         `json:"first_round,omitzero"`
 	Supervisors []Supervisor `json:"supervisors"`
-	Topologies  []Topology   `json:"topologies"`
+	// GoneHosts gives the host of each supervisor that workers name and Supervisors lacks, for messages.
+	GoneHosts  Hosts      `json:"gone_hosts,omitempty"`
+	Topologies []Topology `json:"topologies"`
 }
 
 // Supervisor is a machine, or one NUMA zone of it. CPU is in points: 100 is one core.

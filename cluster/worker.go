@@ -35,8 +35,6 @@ func SortWorkers(workers []Worker) {
 // FormerWorker is a worker that Nimbus no longer shows as assigned.
 type FormerWorker struct {
 	Worker
-	// Host names the supervisor for people, since it may be gone.
-	Host string `json:"host,omitempty"`
 	// Regrouped is set when a rebalance dissolved some of its executors, so it cannot keep running.
 	// Executors then lists those that still exist.
 	Regrouped bool `json:"regrouped,omitzero"`

@@ -104,7 +104,7 @@ type graphKey struct {
 // Snapshot joins ZooKeeper's state with the graphs. The rules and the cluster's config are left to the caller,
 // as are racks and the blacklist, which ZooKeeper does not hold.
 func (c *GraphCache) Snapshot(ctx context.Context, nimbus *Nimbus, state *State) (*cluster.Snapshot, error) {
-	snapshot := &cluster.Snapshot{Format: cluster.Format}
+	snapshot := &cluster.Snapshot{Format: cluster.Format, GoneHosts: cluster.Hosts{}}
 	for _, supervisor := range state.Supervisors {
 		supervisor.Meta = maps.Clone(supervisor.Meta)
 		snapshot.Supervisors = append(snapshot.Supervisors, supervisor)
@@ -123,6 +123,11 @@ func (c *GraphCache) Snapshot(ctx context.Context, nimbus *Nimbus, state *State)
 			return nil, err
 		}
 		graphs[key] = graph
+		for supervisorID, host := range state.Assignments[id].Hosts {
+			if _, alive := state.Supervisors[supervisorID]; !alive {
+				snapshot.GoneHosts[supervisorID] = host
+			}
+		}
 		snapshot.Topologies = append(snapshot.Topologies, newTopology(id, submitted, graph, state.Assignments[id]))
 	}
 	c.graphs = graphs

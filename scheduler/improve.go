@@ -37,11 +37,13 @@ func (r *round) improve(j *job) {
 	}
 	j.plan.Why = fmt.Sprintf("randommove from %s, the best of %d by the simulator", winner.Start, allowed)
 	if winner.search.Moves > 0 {
-		j.plan.Why += fmt.Sprintf("; %d moves took the cut from %.2f to %.2f", winner.search.Moves, winner.search.CutBefore, winner.search.CutAfter)
+		j.plan.Why += fmt.Sprintf("; %s left a cut of %.2f", cluster.Plural(winner.search.Moves, "move"), winner.search.Cut)
 	}
 	if former := r.formerLayout(j, others); former != nil && !winner.beats(judge(former)) {
 		winner.Layout, j.plan.Why = former, "no placement is predicted to be clearly better than the one it had"
 	}
+	// Fewer workers than even the scarce slots allowed are a choice, and no shortage.
+	j.shortOfSlots = j.shortOfSlots && len(winner.Workers) >= len(j.layout.Workers)
 	r.adopt(j, winner.Layout)
 }
 
@@ -52,23 +54,36 @@ func (r *round) rivals(j *job, reserved *layout.Layout) []*layout.Layout {
 	if newWorkers == 0 {
 		return nil
 	}
-	if r.snapshot.Rules == cluster.RulesRAS {
-		// Machines with no price are paid for, so use them. A repair takes no more of them than it has workers.
-		if len(p.Running.MachineOf) == 0 {
-			newWorkers = layout.NoLimit
-		}
-		return start.Spreads(p, newWorkers, false)
-	}
-	var rivals []*layout.Layout
-	if j.mayPack() {
-		rivals = start.Spreads(p, newWorkers, true)
-	}
+	rivals := r.spreads(j, p, newWorkers)
 	if reserved.Overdraft() > simulator.Slack && !j.settings.ExactWorkers {
-		if packed := start.Pack(p); packed != nil {
-			rivals = append(rivals, packed)
+		rivals = append(rivals, start.Pack(p))
+	}
+	mostWorkers := newWorkers
+	for _, l := range rivals {
+		if l != nil {
+			mostWorkers = max(mostWorkers, len(l.Workers))
 		}
 	}
-	return rivals
+	if apart := start.SendersApart(p, mostWorkers); apart != nil && len(p.Running.MachineOf) == 0 {
+		rivals = append(rivals, r.spreads(j, apart, newWorkers)...)
+		if r.snapshot.Rules == cluster.RulesRAS {
+			rivals = append(rivals, start.Pack(apart))
+		} else {
+			rivals = append(rivals, start.Even(apart, newWorkers))
+		}
+	}
+	return slices.DeleteFunc(rivals, func(l *layout.Layout) bool { return l == nil })
+}
+
+func (r *round) spreads(j *job, p *layout.Problem, newWorkers int) []*layout.Layout {
+	switch {
+	case r.snapshot.Rules == cluster.RulesDefault && !j.mayPack():
+		return nil
+	case r.snapshot.Rules == cluster.RulesRAS && len(p.Running.MachineOf) == 0:
+		// Machines with no price are paid for, so use them, though that takes more workers.
+		return start.Spreads(p, layout.NoLimit, false)
+	}
+	return start.Spreads(p, newWorkers, r.snapshot.Rules == cluster.RulesDefault)
 }
 
 // ifPackingWereOn gives the starts that only stormbridge.heap.follows.packing stands in the way of, so that the

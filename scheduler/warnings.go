@@ -23,7 +23,7 @@ func (r *round) warn(j *job) {
 		return
 	}
 	if i := slices.IndexFunc(j.plan.Workers, func(w cluster.Worker) bool { return r.supervisors[w.Supervisor] == nil }); i >= 0 {
-		j.addWarning(cluster.WarnSupervisorGone, "supervisor %s is gone; its workers count as healthy until Nimbus finds them dead", j.plan.Workers[i].Supervisor)
+		j.addWarning(cluster.WarnSupervisorGone, "the supervisor of %s is gone; its workers count as healthy until Nimbus finds them dead", r.snapshot.GoneHosts.Of(j.plan.Workers[i].Supervisor))
 	}
 	if j.plan.Code != "" {
 		return
@@ -35,18 +35,13 @@ func (r *round) warn(j *job) {
 		return
 	}
 	wanted := min(j.settings.Workers, j.ExecutorCount())
-	if len(j.plan.Workers) < wanted && (!j.mayPack() || j.shortOfSlots && !j.wouldPackAnyway() || largestMB > j.settings.PackedHeapMB) {
+	if len(j.plan.Workers) < wanted && (!j.mayPack() || j.shortOfSlots || largestMB > j.settings.PackedHeapMB) {
 		j.addWarning(cluster.WarnFewWorkers, "runs degraded, in %d of %d workers; when slots are free, `storm rebalance` spreads it again",
 			len(j.plan.Workers), wanted)
 	}
 	if j.layout != nil && len(j.plan.Changes) > 0 && j.layout.Overdraft() > simulator.Slack {
 		j.addWarning(cluster.WarnOverCapacity, "no placement was found within the supervisors' declared capacity, so some are asked for more than they declare")
 	}
-}
-
-// wouldPackAnyway reports whether the winner has fewer workers than even the scarce slots allowed.
-func (j *job) wouldPackAnyway() bool {
-	return j.layout != nil && len(j.layout.Workers) < j.layout.MaxWorkers
 }
 
 func (j *job) workerHeaps() (largestMB, totalMB float64) {
@@ -86,8 +81,8 @@ func (j *job) warnFewAckers() {
 
 func (j *job) warnPackingOff(even, packed candidate) {
 	j.addWarning(cluster.WarnPackingOff,
-		"packing into %d workers would take simulated headroom from %.2f to %.2f, and tuples that leave their worker from %.0f%% to %.0f%%; "+
+		"packing into %s would take simulated headroom from %.2f to %.2f, and tuples that leave their worker from %.0f%% to %.0f%%; "+
 			"set %s: true once no supervisor's worker.childopts has a literal -Xmx",
-		len(packed.Workers), even.prediction.Headroom, packed.prediction.Headroom,
+		cluster.Plural(len(packed.Workers), "worker"), even.prediction.Headroom, packed.prediction.Headroom,
 		100*even.prediction.AcrossWorkers, 100*packed.prediction.AcrossWorkers, cluster.KeyHeapFollowsPacking)
 }

@@ -32,6 +32,15 @@ type Problem struct {
 	// Reopenable lists those whose slots could be assigned again, as a last resort.
 	Reopenable []int
 	Limits
+	// Apart, if set, is by component. It is a hint for starts, not a limit.
+	Apart []Apart
+}
+
+// Apart lists the components that should not share a place with one.
+type Apart struct {
+	Components []int
+	// IsSender is set if it sends to any of them.
+	IsSender bool
 }
 
 // IsRunning reports whether the executor is in a healthy worker.
@@ -92,6 +101,9 @@ func (l Limits) Allows(worker Contents) bool {
 // New lays out the healthy workers and nothing else.
 func New(p *Problem, start string) *Layout {
 	l := &Layout{Problem: p, Fleet: p.Others.Clone(), Start: start}
+	if p.Apart != nil {
+		l.Start += ", with narrow senders apart"
+	}
 	l.WorkerOf = slices.Repeat([]int{simulator.Unplaced}, len(p.Running.WorkerOf))
 	for _, machine := range p.Running.MachineOf {
 		l.Workers[l.AddWorker(machine)].New = false

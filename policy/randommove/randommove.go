@@ -29,8 +29,8 @@ const (
 // Result says what a search did.
 type Result struct {
 	Moves int
-	// CutBefore and CutAfter sum the blocks' fitness: the weight of the edges that leave them, and of skew.
-	CutBefore, CutAfter float64
+	// Cut sums the blocks' fitness: the weight of the edges that leave them, and of skew.
+	Cut float64
 }
 
 // Improve moves the new workers of a complete layout, and their executors, for as long as that gains.
@@ -39,13 +39,12 @@ func Improve(l *layout.Layout, rng *rand.Rand) Result {
 		return Result{}
 	}
 	s := newSearch(l, rng)
-	result := Result{CutBefore: s.traffic.Cost()}
 	executors, workers := newExecutorLevel(s), newWorkerLevel(s)
-	result.Moves = s.settle(executors)
+	result := Result{Moves: s.settle(executors)}
 	if moves := s.settle(workers); moves > 0 {
 		result.Moves += moves + s.settle(executors)
 	}
-	result.CutAfter = s.traffic.Cost()
+	result.Cut = s.traffic.Cost()
 	return result
 }
 

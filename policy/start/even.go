@@ -47,12 +47,24 @@ func evenSlices(q *queue, workers int) [][]int {
 			}
 		}
 	}
+	largest := (total + workers - 1) / workers
 	for worker := range slices {
-		for size := (total + workers - 1 - worker) / workers; len(slices[worker]) < size; {
+		slice, later := &slices[worker], workers-1-worker
+		size := (total + later) / (later + 1)
+		q.takeWhile(func(executor int) bool {
+			if len(*slice) < size {
+				*slice = append(*slice, executor)
+				return true
+			}
+			return false
+		})
+		// Keeping components apart may leave it short, but not with a lone executor, or more than the rest can make up.
+		for len(*slice) < min(size, max(2, total-later*largest)) {
 			executor, _ := q.next(nil)
 			q.take(executor)
-			slices[worker] = append(slices[worker], executor)
+			*slice = append(*slice, executor)
 		}
+		total -= len(*slice)
 	}
 	return slices
 }

@@ -16,14 +16,15 @@ type queue struct {
 	executors [][]int // by component
 	taken     []int
 	// rank, if set, hands out whole components instead, the lowest first.
-	rank []float64
+	rank  []float64
+	apart []layout.Apart
 
 	left      simulator.Load
 	leftCount int
 }
 
 func newQueue(l *layout.Layout) *queue {
-	q := &queue{graph: l.Graph, executors: make([][]int, len(l.Graph.Components)), taken: make([]int, len(l.Graph.Components)), left: l.Fleet.NewLoad()}
+	q := &queue{graph: l.Graph, apart: l.Apart, executors: make([][]int, len(l.Graph.Components)), taken: make([]int, len(l.Graph.Components)), left: l.Fleet.NewLoad()}
 	for executor, worker := range l.WorkerOf {
 		if worker == simulator.Unplaced {
 			component := l.Graph.ComponentOf[executor]
@@ -70,6 +71,8 @@ func (q *queue) next(refused []bool) (executor int, found bool) {
 		key := (float64(q.taken[component]) + 0.5) / float64(len(executors))
 		if q.rank != nil {
 			key = q.rank[component]
+		} else if q.apart != nil && q.apart[component].IsSender {
+			key-- // They go first and together, so that few places are closed to their receivers.
 		}
 		if best < 0 || key < bestKey {
 			best, bestKey = component, key
@@ -88,14 +91,17 @@ func (q *queue) take(executor int) {
 	q.leftCount--
 }
 
-// takeWhile takes executors for as long as accept takes any. A component that it refuses is not offered again.
+// takeWhile fills one place, for as long as accept takes any executor. A component that it refuses is not offered again.
 func (q *queue) takeWhile(accept func(executor int) bool) {
 	refused := make([]bool, len(q.executors))
 	for executor, found := q.next(refused); found; executor, found = q.next(refused) {
-		if accept(executor) {
+		if component := q.graph.ComponentOf[executor]; accept(executor) {
 			q.take(executor)
+			for i := 0; q.apart != nil && i < len(q.apart[component].Components); i++ {
+				refused[q.apart[component].Components[i]] = true
+			}
 		} else {
-			refused[q.graph.ComponentOf[executor]] = true
+			refused[component] = true
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"stormbridge/cluster"
 	"stormbridge/policy/layout"
 	"stormbridge/simulator"
 )
@@ -65,12 +66,15 @@ func byFitness(l *layout.Layout, machines []int, load simulator.Load) []int {
 }
 
 func spreadOver(p *layout.Problem, fittestFirst []int) *layout.Layout {
-	l := layout.New(p, fmt.Sprintf("slices in proportion to the spare CPU of %d supervisors", len(fittestFirst)))
+	l := layout.New(p, fmt.Sprintf("slices in proportion to the spare CPU of %s", cluster.Plural(len(fittestFirst), "supervisor")))
 	q := newQueue(l)
-	level := waterLevel(l.Fleet, fittestFirst, q.left.CPU)
 	// The fittest machine goes last, since it is the likeliest to have room for what the others could not take.
-	leaveCPU := q.left.CPU
+	var level, leaveCPU float64
 	for index, machine := range slices.Backward(fittestFirst) {
+		// Once the others have fallen short by half a machine's share, those that are left share it anew.
+		if q.left.CPU-leaveCPU > spareCPU(l.Fleet, machine, level)/2 {
+			level, leaveCPU = waterLevel(l.Fleet, fittestFirst[:index+1], q.left.CPU), q.left.CPU
+		}
 		if leaveCPU -= spareCPU(l.Fleet, machine, level); index == 0 {
 			leaveCPU = math.Inf(-1)
 		}

@@ -38,6 +38,7 @@ final class SnapshotWriter {
 
   private final RoundView round;
   private final JsonWriter json;
+  private final Map<String, String> goneHosts = new HashMap<>();
 
   private SnapshotWriter(RoundView round, JsonWriter json) {
     this.round = round;
@@ -67,7 +68,9 @@ final class SnapshotWriter {
     for (TopologyView topology : round.topologies.values()) {
       topology(topology);
     }
-    json.endArray().endObject();
+    json.endArray();
+    object("gone_hosts", goneHosts);
+    json.endObject();
   }
 
   private void supervisor(SupervisorDetails supervisor, String rack) throws IOException {
@@ -198,10 +201,7 @@ final class SnapshotWriter {
     for (Map.Entry<WorkerSlot, Set<ExecutorDetails>> worker : topology.former.entrySet()) {
       Set<ExecutorDetails> waiting = new HashSet<>(worker.getValue());
       boolean regrouped = waiting.retainAll(topology.unplaced);
-      beginWorker(topology, worker.getKey(), waiting).name("regrouped").value(regrouped);
-      json.name("host")
-          .value(topology.hostOf(round.cluster, worker.getKey().getNodeId()))
-          .endObject();
+      beginWorker(topology, worker.getKey(), waiting).name("regrouped").value(regrouped).endObject();
     }
     json.endArray();
   }

@@ -1,0 +1,173 @@
+package scheduler_test
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"stormbridge/cluster"
+	"stormbridge/scheduler"
+	"stormbridge/simulator/workload"
+)
+
+var histories = flag.Int("histories", 300, "how many random clusters TestRandomHistories shakes")
+
+var bothRules = []cluster.Rules{cluster.RulesDefault, cluster.RulesRAS}
+
+// TestRandomHistories shakes random clusters. nimbus.round holds every plan to the checker.
+func TestRandomHistories(t *testing.T) {
+	causes := map[cluster.Code]int{}
+	for seed := range uint64(*histories) {
+		rng := rand.New(rand.NewPCG(seed, 1))
+		size := workload.Size{Supervisors: 1 + rng.IntN(7), Topologies: 1 + rng.IntN(3), Components: 5, ExecutorsOfComponent: 6}
+		n := &nimbus{Snapshot: workload.Snapshot(seed, bothRules[seed%2], size)}
+		for step := range 8 {
+			before, hidden := slices.Clone(n.Topologies), n.hidden
+			plan := n.round(t)
+			for i, p := range plan.Topologies {
+				checkPromises(t, n.Snapshot, hidden, &before[i], p, fmt.Sprintf("seed %d, step %d, %s", seed, step, p.ID))
+				causes[p.Code]++
+				for _, change := range p.Changes {
+					causes[change.Cause]++
+				}
+			}
+			shake(n, rng, size, step)
+		}
+		n.round(t)
+		for range len(n.Topologies) + 1 { // Hidden ports return, and each topology that moves can make room for another.
+			n.round(t)
+		}
+		require.Zero(t, changeCount(n.round(t)), "seed %d does not settle", seed)
+	}
+	for _, code := range []cluster.Code{
+		cluster.CauseNew, cluster.CauseWorkerLost, cluster.CauseSupervisorLost, cluster.CauseRebalance, cluster.CauseNoOtherRoom,
+		cluster.UnplacedNoSlots, cluster.UnplacedShortage, cluster.UnplacedPortsHidden,
+	} {
+		require.Positive(t, causes[code], "the histories never reach %s", code)
+	}
+}
+
+func shake(n *nimbus, rng *rand.Rand, size workload.Size, step int) {
+	for range 1 + rng.IntN(2) {
+		if len(n.Supervisors) == 0 || len(n.Topologies) == 0 {
+			return
+		}
+		supervisor, topology := &n.Supervisors[rng.IntN(len(n.Supervisors))], &n.Topologies[rng.IntN(len(n.Topologies))]
+		switch rng.IntN(9) {
+		case 0:
+			n.loseHost(supervisor.ID)
+		case 1:
+			n.stopSupervisor(supervisor.ID)
+		case 2, 3:
+			n.killWorkers(func(cluster.Slot) bool { return rng.IntN(4) == 0 })
+		case 4:
+			supervisor.Blacklisted = !supervisor.Blacklisted
+		case 5:
+			n.rebalance(topology.ID, rng.IntN(5), nil)
+		case 6:
+			n.rebalance(topology.ID, 0, map[string]int{"c0": 1 + rng.IntN(8)})
+		case 7:
+			n.killTopology(topology.ID)
+		default:
+			n.Topologies = append(n.Topologies, workload.Topology(rng, fmt.Sprint("late-", step, "-", rng.Int()), size))
+		}
+	}
+}
+
+// checkPromises holds a plan to what the checker cannot see. The snapshot already has the plan applied.
+func checkPromises(t *testing.T, after *cluster.Snapshot, hidden []cluster.Slot, before *cluster.Topology, plan cluster.TopologyPlan, where string) {
+	freeSlots := 0
+	for _, supervisor := range after.Supervisors {
+		for _, port := range supervisor.Ports {
+			holds := func(t cluster.Topology) bool {
+				return slices.ContainsFunc(t.Workers, func(w cluster.Worker) bool { return w.Slot == cluster.Slot{Supervisor: supervisor.ID, Port: port} })
+			}
+			wasHidden := slices.Contains(hidden, cluster.Slot{Supervisor: supervisor.ID, Port: port})
+			if !supervisor.Blacklisted && !wasHidden && !slices.ContainsFunc(after.Topologies, holds) {
+				freeSlots++
+			}
+		}
+	}
+	if before.UnplacedCount(before.Workers) == 0 {
+		require.Empty(t, plan.Changes, "%s: a healthy topology is changed", where)
+	}
+	for _, change := range plan.Changes {
+		if len(change.Stops) > 0 && change.Cause != cluster.CauseRebalance {
+			require.Equal(t, cluster.CauseNoOtherRoom, change.Cause, where)
+		}
+	}
+	if after.Rules == cluster.RulesDefault && plan.Code == cluster.UnplacedNoSlots && len(plan.Workers) == 0 {
+		require.Zero(t, freeSlots, "%s: Storm's default scheduler would have placed it", where)
+	}
+}
+
+func TestSamePlanOnAnyNumberOfCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	seedMatters := false
+	for seed := range uint64(12) {
+		snapshot := workload.Snapshot(seed, bothRules[seed%2], workload.Size{Supervisors: 20, Topologies: 4, Components: 6, ExecutorsOfComponent: 12})
+		planWith := func(cores int, seed uint64) string {
+			runtime.GOMAXPROCS(cores)
+			return encode(t, scheduler.Round(snapshot, scheduler.Options{Seed: seed}).Topologies)
+		}
+		require.Equal(t, planWith(1, 7), planWith(2, 7))
+		seedMatters = seedMatters || planWith(2, 7) != planWith(2, 8)
+	}
+	require.True(t, seedMatters)
+}
+
+// FuzzSnapshotFile wants any file to be refused, or else planned within the rules.
+func FuzzSnapshotFile(f *testing.F) {
+	example, err := os.ReadFile("../examples/orders.yaml")
+	require.NoError(f, err)
+	f.Add(example)
+	for seed := range uint64(6) {
+		n := &nimbus{Snapshot: workload.Snapshot(seed, bothRules[seed%2], workload.Size{Supervisors: 2, Topologies: 1, Components: 3, ExecutorsOfComponent: 3})}
+		f.Add([]byte(encode(f, n.Snapshot)))
+		n.round(f)
+		n.loseHost("supervisor-0")
+		f.Add([]byte(encode(f, n.Snapshot)))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		snapshot, err := cluster.ReadSnapshot("fuzzed", bytes.NewReader(text))
+		if err != nil || slices.ContainsFunc(snapshot.Topologies, func(t cluster.Topology) bool { return t.ExecutorCount() > 200 }) {
+			return
+		}
+		plan, err := scheduler.CheckedRound(snapshot, scheduler.Options{PredictAll: true})
+		require.NoError(t, err)
+		encode(t, plan)
+	})
+}
+
+func BenchmarkRound(b *testing.B) {
+	for _, supervisors := range []int{10, 200, 2000, 20_000} {
+		for _, rules := range bothRules {
+			size := workload.Size{Supervisors: supervisors, Topologies: supervisors/40 + 1, Components: 10, ExecutorsOfComponent: min(supervisors*2, 100)}
+			n := &nimbus{Snapshot: workload.Snapshot(1, rules, size)}
+			executors := 0
+			for _, topology := range n.Topologies {
+				executors += topology.ExecutorCount()
+			}
+			measure := func(name string) {
+				b.Run(fmt.Sprintf("%s/%d-supervisors/%d-executors/%s", rules, supervisors, executors, name), func(b *testing.B) {
+					for b.Loop() {
+						_, err := scheduler.CheckedRound(n.Snapshot, scheduler.Options{})
+						require.NoError(b, err)
+					}
+				})
+			}
+			measure("place")
+			n.round(b)
+			measure("idle")
+			n.loseHost(n.Topologies[slices.IndexFunc(n.Topologies, func(t cluster.Topology) bool { return len(t.Workers) > 0 })].Workers[0].Supervisor)
+			measure("repair")
+		}
+	}
+}

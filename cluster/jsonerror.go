@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -26,11 +27,11 @@ func describeJSONError(text []byte, err error) error {
 	if errors.Is(err, json.ErrUnknownName) {
 		return fmt.Errorf("%s: unknown field%s", path, Suggestion(semantic.JSONPointer.LastToken(), fieldNames(semantic.GoType)))
 	}
-	found := map[jsontext.Kind]string{'"': "text", '0': "a number", '[': "a list", '{': "a map", 't': "true", 'f': "false", 'n': "no value"}[semantic.JSONKind]
+	found := map[jsontext.Kind]string{'"': "text", '0': "a number", '[': "a list", '{': "a map", 't': "true", 'f': "false"}[semantic.JSONKind]
 	if len(semantic.JSONValue) > 0 {
 		found = string(semantic.JSONValue)
 	}
-	return fmt.Errorf("%s: want %s, got %s", path, describeType(semantic.GoType), found)
+	return fmt.Errorf("%s: want %s, got %s", path, describeType(semantic.GoType), cmp.Or(found, "no value"))
 }
 
 func fieldPath(pointer jsontext.Pointer) string {
@@ -60,6 +61,8 @@ func fieldNames(structType reflect.Type) []string {
 
 func describeType(goType reflect.Type) string {
 	switch goType.Kind() {
+	case reflect.Pointer:
+		return describeType(goType.Elem())
 	case reflect.String:
 		return "text"
 	case reflect.Bool:

@@ -63,6 +63,9 @@ func yamlError(err error) error {
 	if typeError, ok := errors.AsType[*yaml.TypeError](err); ok {
 		return errors.New(typeError.Errors[0])
 	}
+	if strings.Contains(err.Error(), "unknown anchor") { // The library quotes it, and it is likely to be a password.
+		return errors.New("not valid YAML: a value that starts with * names no anchor; put it in quotes")
+	}
 	return fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 }
 

@@ -201,7 +201,10 @@ final class SnapshotWriter {
     for (Map.Entry<WorkerSlot, Set<ExecutorDetails>> worker : topology.former.entrySet()) {
       Set<ExecutorDetails> waiting = new HashSet<>(worker.getValue());
       boolean regrouped = waiting.retainAll(topology.unplaced);
-      beginWorker(topology, worker.getKey(), waiting).name("regrouped").value(regrouped).endObject();
+      beginWorker(topology, worker.getKey(), waiting)
+          .name("regrouped")
+          .value(regrouped)
+          .endObject();
     }
     json.endArray();
   }

@@ -110,6 +110,11 @@ func (r *round) search(j *job, layouts []*layout.Layout) []candidate {
 			defer func() { panics[i] = recover() }()
 			result := randommove.Improve(l, rand.New(rand.NewPCG(r.options.Seed, name.Sum64()+uint64(i))))
 			candidates[i] = judge(l)
+			if merged := l.Merged(); merged != nil {
+				if fewer := judge(merged); !candidates[i].beats(fewer) {
+					candidates[i] = fewer
+				}
+			}
 			candidates[i].search = result
 		})
 	}

@@ -29,6 +29,8 @@ var (
 type Options struct {
 	// Conf overrides the settings of every process.
 	Conf Conf
+	// DaemonConf overrides them for the daemon alone.
+	DaemonConf Conf
 	// StockJVMs runs the JVMs as production would. Otherwise they are tuned to start quickly.
 	StockJVMs bool
 	// JSONLog has the daemon write JSON, for Events.
@@ -161,8 +163,9 @@ func (c *Cluster) StartNimbus(ctx context.Context, conf Conf) (err error) {
 // StartStandby starts a second Nimbus, which is not among the seeds, and returns it with its Thrift address.
 func (c *Cluster) StartStandby(ctx context.Context) (standby *Process, address string, err error) {
 	port := c.ports.take()
-	standby, err = c.startNimbus(ctx, "standby", port, nil)
-	return standby, fmt.Sprint("127.0.0.1:", port), err
+	// ZooKeeper lists Nimbuses by host, so it needs another name for loopback.
+	standby, err = c.startNimbus(ctx, "standby", port, Conf{"storm.local.hostname": "localhost"})
+	return standby, fmt.Sprint("localhost:", port), err
 }
 
 func (c *Cluster) startNimbus(ctx context.Context, name string, port int, conf Conf) (*Process, error) {
@@ -183,7 +186,10 @@ func (c *Cluster) StartSupervisor(host string) (err error) {
 
 // StartDaemon runs `stormbridge serve` on the cluster's storm.yaml.
 func (c *Cluster) StartDaemon(ctx context.Context) error {
-	command := exec.Command(c.binary, "serve", "--storm-conf", c.ConfPath(), "--state-dir", c.path("state"))
+	if err := c.conf.with(c.options.DaemonConf).write(c.path("daemon.yaml")); err != nil {
+		return err
+	}
+	command := exec.Command(c.binary, "serve", "--storm-conf", c.path("daemon.yaml"), "--state-dir", c.path("state"))
 	if c.options.JSONLog {
 		command.Args = append(command.Args, "--log-format", "json")
 	}

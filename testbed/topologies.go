@@ -26,7 +26,7 @@ func (c *Cluster) Submit(ctx context.Context, sample, name string, conf Conf) er
 	return c.runClient(ctx, "-Dstorm.jar="+c.samplesJar, "-Dstorm.options="+strings.Join(options, ","), "stormbridge.samples.Submit", sample, name, "0")
 }
 
-// Rebalance is `storm rebalance NAME -w 0`, with that command's -n and -e.
+// Rebalance is `storm rebalance NAME -w 0`, with that command's -n and -e. It returns after the round.
 func (c *Cluster) Rebalance(ctx context.Context, name string, arguments ...string) error {
 	return c.runClient(ctx, append([]string{"stormbridge.harness.Admin", "rebalance", name}, arguments...)...)
 }

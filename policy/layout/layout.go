@@ -59,6 +59,8 @@ type Layout struct {
 	Start string
 	// Packed is set when the layout aims at few machines, and not at even load.
 	Packed bool
+	// FixedWorkers is set when it aims at the count of workers that it has.
+	FixedWorkers bool
 }
 
 // Worker sums what a worker holds.
@@ -80,10 +82,12 @@ type Contents struct {
 
 // Add counts in an executor of a component.
 func (c *Contents) Add(g *simulator.Graph, component int) {
-	c.HeapMB += g.Components[component].OnHeapMB
-	c.Mixed = c.Mixed || c.Executors > 0 && c.Component != component
-	c.Executors++
-	c.Component = component
+	*c = c.plus(Contents{HeapMB: g.Components[component].OnHeapMB, Executors: 1, Component: component})
+}
+
+func (c Contents) plus(other Contents) Contents {
+	mixed := c.Mixed || other.Mixed || c.Executors > 0 && c.Component != other.Component
+	return Contents{c.HeapMB + other.HeapMB, c.Executors + other.Executors, other.Component, mixed}
 }
 
 // Admits reports whether a worker stays within the limits with one more executor of a component.

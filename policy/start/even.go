@@ -15,6 +15,7 @@ const sameRackBonus = 0.02
 // each on the fittest machine. It cannot fail: there must be as many free slots and unplaced executors.
 func Even(p *layout.Problem, workers int) *layout.Layout {
 	l := layout.New(p, "even workers")
+	l.FixedWorkers = true
 	racksUsed := make([]bool, l.Fleet.Racks)
 	for _, machine := range l.MachineOf {
 		racksUsed[l.Fleet.Machines[machine].RackIndex] = true

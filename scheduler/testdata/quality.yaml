@@ -46,6 +46,18 @@ cluster:
 steps:
   - expect: {t: {per_worker: {heavy: [3, 3, 3, 0], __acker: [1, 1, 1, 1]}}}
 ---
+name: two workers on one machine that fit in one are one
+cluster:
+  rules: ras
+  supervisors: [{id: a, ports: [1, 2], cpu: 400}, {id: b, ports: [1, 2], cpu: 300}, {id: c, ports: [1, 2], cpu: 200}]
+  topologies:
+    - id: t
+      config: {topology.worker.max.heap.size.mb: 640}
+      components: [{id: read, kind: spout, executors: 3}, {id: parse, executors: 3}, {id: total, executors: 3}, {id: __acker, executors: 3}]
+      streams: [{from: read, to: parse}, {from: parse, to: total, grouping: fields}]
+steps:
+  - expect: {t: {on: [a, b, c], sizes: [5, 4, 3]}}
+---
 name: the cheaper of two priced machines is opened, and then shared
 cluster:
   rules: ras

@@ -81,14 +81,14 @@ public final class BridgeScheduler implements IScheduler {
       changes.apply(round.cluster);
       accepted(round, reply, changes);
     } catch (Throwable t) {
-      if (reply != null) {
-        reports.rejected(reply.planId, describe(t));
+      String failure = describe(t);
+      if (reply != null && !failure.equals(lastFailure)) {
+        reports.rejected(reply.planId, failure);
       }
-      fallBack(round, describe(t));
+      fallBack(round, failure);
+      return;
     }
-    if (reply != null) {
-      reports.send();
-    }
+    reports.send(); // Only now is it sure that the daemon, and nothing else, would take them.
   }
 
   private void accepted(RoundView round, Reply reply, Changes changes) {

@@ -58,7 +58,13 @@ final class DaemonClient {
     try {
       return reply.get(settings.deadlineMillis, TimeUnit.MILLISECONDS);
     } catch (ExecutionException e) {
-      throw new IOException(settings.url + ": " + e.getCause(), e);
+      // A subclass's name is often the whole story, as for an unknown host or a missing file.
+      Throwable cause = e.getCause();
+      throw new IOException(
+          settings.url
+              + ": "
+              + (cause.getClass() == IOException.class ? cause.getMessage() : cause),
+          e);
     } catch (TimeoutException | InterruptedException e) {
       reply.cancel(true);
       inBackground(connection::disconnect); // It can block on a reader.

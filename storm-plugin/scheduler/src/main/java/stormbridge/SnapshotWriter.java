@@ -212,6 +212,9 @@ final class SnapshotWriter {
   private JsonWriter beginWorker(
       TopologyView topology, WorkerSlot slot, Collection<ExecutorDetails> executors)
       throws IOException {
+    if (round.cluster.getSupervisorById(slot.getNodeId()) == null) {
+      goneHosts.put(slot.getNodeId(), topology.hostOf(round.cluster, slot.getNodeId()));
+    }
     json.beginObject()
         .name("supervisor")
         .value(slot.getNodeId())

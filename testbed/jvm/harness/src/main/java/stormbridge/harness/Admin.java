@@ -12,7 +12,8 @@ public final class Admin {
   private Admin() {}
 
   /**
-   * Takes `kill NAME`, or `rebalance NAME [-n WORKERS] [-e COMPONENT=EXECUTORS]...`. Neither waits.
+   * Takes `kill NAME`, or `rebalance NAME [-n WORKERS] [-e COMPONENT=EXECUTORS]...`. A rebalance
+   * returns once Nimbus has run its round.
    */
   public static void main(String[] args) throws Exception {
     try (NimbusClient nimbus = NimbusClient.Builder.withConf(Utils.readStormConfig()).build()) {
@@ -33,6 +34,13 @@ public final class Admin {
         }
       }
       nimbus.getClient().rebalance(args[1], options);
+      while (nimbus
+          .getClient()
+          .getTopologySummaryByName(args[1])
+          .get_status()
+          .equals("REBALANCING")) {
+        Thread.sleep(100);
+      }
     }
   }
 }

@@ -1,0 +1,126 @@
+// Command bench-round times, inside a real Nimbus, the round that places a topology of 100 executors: under
+// stormbridge, with shim and HTTP included, and under Storm's own schedulers.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+
+	"stormbridge/testbed"
+)
+
+// targetMillis is for the median round of stormbridge.
+const targetMillis = 20
+
+type contender struct {
+	name, class, rules string
+	// blind keeps the daemon from ZooKeeper, so that it has to plan while Nimbus waits.
+	blind bool
+}
+
+const shim = "stormbridge.BridgeScheduler"
+
+var contenders = []contender{
+	{name: "Storm's default", class: "org.apache.storm.scheduler.DefaultScheduler"},
+	{name: "stormbridge, default rules", class: shim, rules: "default"},
+	{name: "  with no plan prepared", class: shim, rules: "default", blind: true},
+	{name: "Storm's RAS", class: "org.apache.storm.scheduler.resource.ResourceAwareScheduler"},
+	{name: "stormbridge, ras rules", class: shim, rules: "ras"},
+	{name: "  with no plan prepared", class: shim, rules: "ras", blind: true},
+}
+
+// topologyConf fits the topology on the testbed's supervisors under either rules, in about eight workers.
+var topologyConf = testbed.Conf{
+	"topology.workers": 8, "topology.acker.executors": 8, "topology.component.cpu.pcore.percent": 5,
+	"topology.component.resources.onheap.memory.mb": 64, "topology.worker.max.heap.size.mb": 832,
+}
+
+func main() {
+	rounds := flag.Int("rounds", 15, "topologies to place under each scheduler")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *rounds)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench-round:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, rounds int) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "milliseconds\tmedian\tfirst\tworst of the rest\tidle round")
+	var missed error
+	for i, c := range contenders {
+		fmt.Fprintf(os.Stderr, "%d of %d: %s\n", i+1, len(contenders), strings.TrimSpace(c.name))
+		placing, idle, err := measure(ctx, c, max(2, rounds))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.1f\t%.1f\n", c.name, median(placing), placing[0], slices.Max(placing[1:]), median(idle))
+		if c.class == shim && median(placing) >= targetMillis {
+			missed = fmt.Errorf("the target of %d ms is missed", targetMillis)
+		}
+	}
+	return errors.Join(table.Flush(), missed)
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+var timedRound = regexp.MustCompile(`timed round: placed=(\d+) micros=(\d+)`)
+
+// measure submits and kills the topology again and again. The supervisors start no workers, whose JVMs would
+// take both cores from the next round.
+func measure(ctx context.Context, c contender, rounds int) (placingMillis, idleMillis []float64, err error) {
+	options := testbed.Options{StockJVMs: true, Conf: testbed.Conf{"supervisor.enable": false}}
+	if c.blind {
+		options.DaemonConf = testbed.Conf{"storm.zookeeper.root": "/elsewhere"}
+	}
+	cluster, err := testbed.New(options)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer cluster.Close()
+	nimbusConf := testbed.Conf{"storm.scheduler": "stormbridge.harness.TimedScheduler", "timed.scheduler": c.class, "stormbridge.replaces": c.rules}
+	if err := errors.Join(cluster.StartDaemon(ctx), cluster.Start(ctx, nimbusConf)); err != nil {
+		return nil, nil, err
+	}
+	for round := 0; round < rounds && err == nil; round++ {
+		name := fmt.Sprint("hundred-", round)
+		if err = cluster.Submit(ctx, "hundred", name, topologyConf); err != nil {
+			break
+		}
+		err = cluster.Await(ctx, "a round that places it", func() error {
+			if placingMillis, idleMillis = readRounds(cluster.Nimbus.Log()); len(placingMillis) <= round {
+				return errors.New(testbed.Tail(cluster.Nimbus.Log(), 10))
+			}
+			return nil
+		})
+		err = errors.Join(err, cluster.KillTopology(ctx, name))
+	}
+	if err == nil && strings.Contains(cluster.Nimbus.Log(), "fallback applied") {
+		err = errors.New("the shim fell back, so the times are not the daemon's")
+	}
+	return placingMillis, idleMillis, err
+}
+
+func readRounds(log string) (placingMillis, idleMillis []float64) {
+	for _, match := range timedRound.FindAllStringSubmatch(log, -1) {
+		switch micros, _ := strconv.ParseFloat(match[2], 64); match[1] {
+		case "100":
+			placingMillis = append(placingMillis, micros/1000)
+		case "0":
+			idleMillis = append(idleMillis, micros/1000)
+		}
+	}
+	return placingMillis, idleMillis
+}

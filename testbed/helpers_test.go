@@ -1,0 +1,206 @@
+package testbed_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+
+	"stormbridge/cluster"
+	"stormbridge/testbed"
+)
+
+// live is a real cluster in a test.
+type live struct {
+	*testbed.Cluster
+	t   *testing.T
+	ctx context.Context
+	// seen counts the events that the test has looked at.
+	seen int
+}
+
+// skipOutsideCI lets a user's machine pass over what it cannot run. CI must run it.
+func skipOutsideCI(t *testing.T, reason string) {
+	if os.Getenv("CI") != "" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+func newLive(t *testing.T, conf testbed.Conf) *live {
+	if testing.Short() {
+		t.Skip("boots a real Storm cluster; `make test-live` runs it")
+	}
+	c, err := testbed.New(testbed.Options{Conf: conf, JSONLog: true})
+	if errors.Is(err, testbed.ErrNotBuilt) {
+		skipOutsideCI(t, err.Error())
+	}
+	require.NoError(t, err)
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
+	t.Cleanup(func() {
+		interrupted := errors.Is(context.Cause(ctx), context.Canceled) && context.Cause(ctx) != context.Canceled //nolint:errorlint // A signal's cause wraps it.
+		if t.Failed() && !interrupted {
+			t.Log("assignment log:\n", c.AssignmentLog())
+			for _, process := range []*testbed.Process{c.Daemon, c.Nimbus} {
+				if process != nil {
+					t.Logf("%s:\n%s", process.LogPath, testbed.Tail(process.Log(), 40))
+				}
+			}
+		}
+		c.Close()
+		if stop(); interrupted {
+			os.Exit(130)
+		}
+	})
+	return &live{Cluster: c, t: t, ctx: ctx}
+}
+
+// step runs one part of a story, which ends at the first that fails.
+func (l *live) step(name string, run func()) {
+	story := l.t
+	defer func() { l.t = story }()
+	if !story.Run(name, func(t *testing.T) { l.t = t; run() }) {
+		story.FailNow()
+	}
+}
+
+func (l *live) must(err error) {
+	l.t.Helper()
+	require.NoError(l.t, err)
+}
+
+func (l *live) await(what string, check func() error) {
+	l.t.Helper()
+	l.must(l.Await(l.ctx, what, check))
+}
+
+// running waits for a topology to have so many worker JVMs, with tuples flowing through them.
+func (l *live) running(name string, count int) []testbed.Worker {
+	l.t.Helper()
+	var workers []testbed.Worker
+	matchesAssignment := func() error {
+		stats, err := l.Stats(l.ctx, name)
+		if err != nil {
+			return err
+		}
+		var assigned, alive []int
+		for _, executor := range stats.Executors {
+			assigned = append(assigned, executor.Port)
+		}
+		if workers, err = l.Workers(name); err != nil {
+			return err
+		}
+		for _, worker := range workers {
+			alive = append(alive, worker.Port)
+		}
+		if slices.Sort(assigned); len(workers) != count || !slices.Equal(slices.Compact(assigned), alive) {
+			return fmt.Errorf("ports %v are assigned, and the JVMs are %v", assigned, workers)
+		}
+		return nil
+	}
+	l.await(fmt.Sprint(count, " workers of ", name), matchesAssignment)
+	_, err := l.AwaitFlow(l.ctx, name)
+	l.must(err)
+	l.must(matchesAssignment())
+	return workers
+}
+
+// status waits for the text in Storm's UI to hold some words, and returns it.
+func (l *live) status(name, words string) (status string) {
+	l.t.Helper()
+	l.await("the status of "+name, func() error {
+		stats, err := l.Stats(l.ctx, name)
+		if err == nil {
+			if status = stats.SchedulerStatus; !strings.Contains(status, words) {
+				err = fmt.Errorf("%q lacks %q", status, words)
+			}
+		}
+		return err
+	})
+	return status
+}
+
+// rebalance also checks that every executor has a slot after that very round.
+func (l *live) rebalance(name string, arguments ...string) {
+	l.t.Helper()
+	l.must(l.Rebalance(l.ctx, name, arguments...))
+	topology := l.topology(name)
+	require.Zero(l.t, topology.UnplacedCount(topology.Workers))
+}
+
+type event struct {
+	Message  string `json:"msg"`
+	Plan     string `json:"plan"`
+	Topology string `json:"topology"`
+	Reason   string `json:"reason"`
+	From     string `json:"from"`
+	To       string `json:"to"`
+	Why      string `json:"why"`
+	Restarts int    `json:"restarts"`
+	Prepared bool   `json:"prepared"`
+}
+
+func (l *live) allEvents() []event {
+	var events []event
+	for line := range strings.Lines(l.AssignmentLog()) {
+		var e event
+		if strings.HasSuffix(line, "\n") {
+			l.must(json.Unmarshal([]byte(line), &e))
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+// events waits for at least so many new events of a topology with a reason.
+func (l *live) events(name string, reason cluster.Code, count int) (found []event) {
+	l.t.Helper()
+	var all []event
+	l.await(fmt.Sprint(count, " events for ", name, " with the reason ", reason), func() error {
+		all = l.allEvents()
+		found = slices.DeleteFunc(slices.Clone(all[l.seen:]), func(e event) bool { return e.Topology != name || e.Reason != string(reason) })
+		if len(found) < count {
+			return fmt.Errorf("there are %d", len(found))
+		}
+		return nil
+	})
+	l.seen = slices.Index(all[l.seen:], found[len(found)-1]) + l.seen + 1
+	return found
+}
+
+func (l *live) cli(stdin string, arguments ...string) string {
+	l.t.Helper()
+	command := exec.CommandContext(l.ctx, l.Binary(), arguments...)
+	var stderr strings.Builder
+	command.Stdin, command.Stderr = strings.NewReader(stdin), &stderr
+	out, err := command.Output()
+	require.NoError(l.t, err, stderr.String())
+	return string(out)
+}
+
+func (l *live) snapshot() *cluster.Snapshot {
+	l.t.Helper()
+	snapshot, err := cluster.ReadSnapshot("live", strings.NewReader(l.cli("", "snapshot", "--storm-conf", l.ConfPath())))
+	l.must(err)
+	return snapshot
+}
+
+func (l *live) topology(name string) *cluster.Topology {
+	l.t.Helper()
+	topologies := l.snapshot().Topologies
+	index := slices.IndexFunc(topologies, func(t cluster.Topology) bool { return t.Name == name })
+	require.GreaterOrEqual(l.t, index, 0)
+	return &topologies[index]
+}
+
+func notOn(host string, workers []testbed.Worker) []testbed.Worker {
+	return slices.DeleteFunc(slices.Clone(workers), func(w testbed.Worker) bool { return w.Host == host })
+}

@@ -167,9 +167,11 @@ func (a *AssignmentLog) logKills(now *cluster.Snapshot) {
 			for _, worker := range a.last.plan.Topologies[i].Workers {
 				slots = append(slots, worker.Slot)
 			}
-			a.out.WithFields(logrus.Fields{
-				"topology": t.DisplayName(), "reason": cluster.CauseKilled, "from": joinAddresses(a.last.snapshot.Hosts(), slots),
-			}).Info("slots freed")
+			fields := logrus.Fields{"topology": t.DisplayName(), "reason": cluster.CauseKilled}
+			if len(slots) > 0 {
+				fields["from"] = joinAddresses(a.last.snapshot.Hosts(), slots)
+			}
+			a.out.WithFields(fields).Info("topology gone")
 		}
 	}
 }

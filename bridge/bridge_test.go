@@ -118,7 +118,7 @@ func TestASettledClusterGivesNoChangeAndNoLog(t *testing.T) {
 	s.apply(orders(`, "former_workers": [` + all + `]`))
 	assert.Regexp(t, `^level=info msg="workers kept" plan=\w+ topology=orders reason=rebalance restarts=0 why=.*\n$`, s.logged())
 	s.round("")
-	assert.Equal(t, `level=info msg="slots freed" topology=orders reason=killed from="node-a:6700"`+"\n", s.logged())
+	assert.Equal(t, `level=info msg="topology gone" topology=orders reason=killed from="node-a:6700"`+"\n", s.logged())
 }
 
 func TestReasonsThatLastAreLoggedOnce(t *testing.T) {

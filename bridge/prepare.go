@@ -66,7 +66,7 @@ func (d *Daemon) prepare(ctx context.Context, graphs *nimbusclient.GraphCache, s
 // expectNextRound turns ZooKeeper's view into what the shim will send: with what only the shim knows, and with
 // the workers of lost supervisors found dead.
 func expectNextRound(snapshot *cluster.Snapshot, state *nimbusclient.State, lastRound *cluster.Snapshot) {
-	snapshot.Rules, snapshot.Config = lastRound.Rules, cluster.ClusterConfig(lastRound.Config)
+	snapshot.Rules, snapshot.Config = lastRound.Rules, cluster.NimbusConfig(lastRound.Config)
 	known := lastRound.SupervisorsByID()
 	for i := range snapshot.Supervisors {
 		if supervisor := &snapshot.Supervisors[i]; known[supervisor.ID] != nil {

@@ -56,9 +56,9 @@ var schedulingKeys = func() map[string]keySpec {
 // SchedulingKeys lists every key that a Config may hold.
 func SchedulingKeys() []string { return slices.Sorted(maps.Keys(schedulingKeys)) }
 
-// ClusterConfig keeps the scheduling keys of Nimbus's conf. A live cluster's heap is not known to follow
+// NimbusConfig keeps the scheduling keys of Nimbus's conf. A live cluster's heap is not known to follow
 // packing until the operator says so, while a file's is assumed to, so that key is always set.
-func ClusterConfig(conf map[string]any) Config {
+func NimbusConfig(conf map[string]any) Config {
 	config := keepSchedulingKeys(conf)
 	if config[KeyHeapFollowsPacking] == nil {
 		config[KeyHeapFollowsPacking] = false

@@ -20,8 +20,8 @@ func TestOnlySchedulingKeysAreKept(t *testing.T) {
 	assert.Equal(t, cluster.Config{
 		"topology.workers": 3.0, "topology.worker.childopts": "-Xmx2g", "worker.childopts": "", "topology.stormbridge.password": true,
 	}, cluster.TopologyConfig(conf))
-	assert.Equal(t, true, cluster.ClusterConfig(conf)[cluster.KeyHeapFollowsPacking])
-	assert.Equal(t, false, cluster.ClusterConfig(nil)[cluster.KeyHeapFollowsPacking], "a live cluster must opt in")
+	assert.Equal(t, true, cluster.NimbusConfig(conf)[cluster.KeyHeapFollowsPacking])
+	assert.Equal(t, false, cluster.NimbusConfig(nil)[cluster.KeyHeapFollowsPacking], "a live cluster must opt in")
 }
 
 func settings(t *testing.T, clusterConfig, topologyConfig cluster.Config) cluster.Settings {

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
+var errEmpty = errors.New("is empty")
+
 // ReadSnapshot reads a snapshot file, JSON or YAML. Errors begin with the name.
 func ReadSnapshot(name string, file io.Reader) (*Snapshot, error) {
 	snapshot, err := readSnapshot(name, file)
@@ -28,7 +30,11 @@ func readSnapshot(name string, file io.Reader) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if IsYAMLName(name) || !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	isJSON := strings.EqualFold(filepath.Ext(name), ".json") || !IsYAMLName(name) && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errEmpty
+	}
+	if !isJSON {
 		if text, err = yamlToJSON(text); err != nil {
 			return nil, err
 		}
@@ -73,31 +79,6 @@ func DecodeSnapshot(text []byte) (*Snapshot, error) {
 		return nil, describeJSONError(text, err)
 	}
 	return snapshot, snapshot.Validate()
-}
-
-// asPeopleType reads a number with no value as left out, where it would silently become zero, and takes a
-// bare number, such as a price, where text is wanted.
-var asPeopleType = json.WithUnmarshalers(json.JoinUnmarshalers(
-	json.UnmarshalFromFunc(skipNull[float64]),
-	json.UnmarshalFromFunc(skipNull[int]),
-	json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, text *string) error {
-		if decoder.PeekKind() != '0' {
-			return errors.ErrUnsupported
-		}
-		number, err := decoder.ReadValue()
-		*text = string(number)
-		return err
-	}),
-))
-
-func skipNull[T any](decoder *jsontext.Decoder, _ *T) error {
-	if decoder.PeekKind() != 'n' {
-		return errors.ErrUnsupported
-	}
-	if kind, _ := decoder.StackIndex(decoder.StackDepth()); kind == '[' {
-		return errors.New("a list has a gap")
-	}
-	return decoder.SkipValue()
 }
 
 // WriteJSON writes a snapshot or a plan, with map keys in order so that equal values give equal bytes.

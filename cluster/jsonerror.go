@@ -28,7 +28,8 @@ func describeJSONError(text []byte, err error) error {
 		return fmt.Errorf("%s: unknown field%s", path, Suggestion(semantic.JSONPointer.LastToken(), fieldNames(semantic.GoType)))
 	}
 	found := map[jsontext.Kind]string{'"': "text", '0': "a number", '[': "a list", '{': "a map", 't': "true", 'f': "false"}[semantic.JSONKind]
-	if len(semantic.JSONValue) > 0 {
+	const longestQuote = 40
+	if length := len(semantic.JSONValue); length > 0 && length <= longestQuote && semantic.JSONKind != 'n' {
 		found = string(semantic.JSONValue)
 	}
 	return fmt.Errorf("%s: want %s, got %s", path, describeType(semantic.GoType), cmp.Or(found, "no value"))

@@ -80,7 +80,12 @@ type Topology struct {
 	// FormerWorkers ran after the last round and are missing from this one. Nimbus shows a dead worker and a
 	// rebalanced topology alike, as executors with no slot; only this memory tells them apart.
 	FormerWorkers []FormerWorker `json:"former_workers,omitempty"`
+	// Stalled is set when the topology once ran, and has had no worker since before the last round.
+	Stalled bool `json:"stalled,omitzero"`
 }
+
+// HasRun reports whether the topology is known to have had workers.
+func (t *Topology) HasRun() bool { return t.Stalled || len(t.Workers)+len(t.FormerWorkers) > 0 }
 
 // DisplayName is the name that operators use, which defaults to the id.
 func (t *Topology) DisplayName() string { return cmp.Or(t.Name, t.ID) }

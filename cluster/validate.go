@@ -13,6 +13,7 @@ import (
 const (
 	MaxSnapshotBytes         = 128 << 20
 	MaxSupervisors           = 100_000
+	MaxPortsPerSupervisor    = 1_000
 	MaxExecutors             = 1_000_000
 	MaxExecutorsPerTopology  = 100_000
 	MaxComponentsPerTopology = 2_000
@@ -134,6 +135,9 @@ func (s *Supervisor) validate(ids map[string]bool) error {
 	}
 	if s.Ports == nil {
 		return errors.New("ports: is required, such as [6700, 6701]")
+	}
+	if len(s.Ports) > MaxPortsPerSupervisor {
+		return fmt.Errorf("ports: %d is past the limit of %d", len(s.Ports), MaxPortsPerSupervisor)
 	}
 	ports := sorted(s.Ports)
 	for i, port := range ports {

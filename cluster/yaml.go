@@ -28,7 +28,7 @@ func yamlToJSON(text []byte) ([]byte, error) {
 		return nil, err
 	}
 	if root == nil {
-		return nil, errors.New("is empty")
+		return nil, errEmpty
 	}
 	if err := keepAsTyped(root, ""); err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func ParseYAML(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, yamlError(err)
+			return nil, fmt.Errorf("%w%s", yamlError(err), invisibleCause(text))
 		case document.Content[0].Tag == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second YAML document starts here; the file must hold one", document.Line)
@@ -57,6 +57,19 @@ func ParseYAML(text []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// invisibleCause names what the parser's message does not, and an editor does not show.
+func invisibleCause(text []byte) string {
+	for number, line := range bytes.Split(text, []byte("\n")) {
+		switch line = bytes.TrimLeft(line, " "); {
+		case bytes.HasPrefix(line, []byte("\t")):
+			return fmt.Sprintf("; line %d is indented with a tab, and YAML wants spaces", number+1)
+		case bytes.Contains(line, []byte("\u00a0")):
+			return fmt.Sprintf("; line %d has a non-breaking space", number+1)
+		}
+	}
+	return ""
 }
 
 func yamlError(err error) error {

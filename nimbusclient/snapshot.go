@@ -54,7 +54,7 @@ func (n *Nimbus) fillClusterSettings(ctx context.Context, snapshot *cluster.Snap
 	if err != nil {
 		return nil, n.fault("getNimbusConf", err)
 	}
-	if snapshot.Config, snapshot.Rules = cluster.ClusterConfig(conf), rules; rules == "" {
+	if snapshot.Config, snapshot.Rules = cluster.NimbusConfig(conf), rules; rules == "" {
 		if snapshot.Rules, err = rulesOf(conf); err != nil {
 			return nil, err
 		}

@@ -91,7 +91,7 @@ func (r *round) cause(j *job, change cluster.Change, replacesRunning bool) clust
 		return cluster.CauseSupervisorLost
 	case len(change.From) > 0:
 		return cluster.CauseWorkerLost
-	case len(j.Workers)+len(j.FormerWorkers) > 0:
+	case j.HasRun():
 		return cluster.CauseRepair
 	}
 	return cluster.CauseNew

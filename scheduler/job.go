@@ -23,9 +23,9 @@ type job struct {
 	placement simulator.Placement
 	layout    *layout.Layout
 	// waitingBehind counts the topologies that still need a slot after this one.
-	waitingBehind int
-	shortOfSlots  bool
-	plan          cluster.TopologyPlan
+	waitingBehind           int
+	shortOfSlots, overdrawn bool
+	plan                    cluster.TopologyPlan
 }
 
 func (j *job) mayFitInOtherOrder() bool {

@@ -31,10 +31,12 @@ func (n *nimbus) round(t testing.TB) *cluster.Plan {
 	before := encode(t, n.Snapshot)
 	plan, err := scheduler.CheckedRound(n.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed})
 	require.NoError(t, err, before)
+	require.NoError(t, cluster.Check(n.Snapshot, plan))
 	require.Equal(t, before, encode(t, n.Snapshot), "a round must not change its snapshot")
 	require.Equal(t, encode(t, plan), encode(t, scheduler.Round(n.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed})), "the same input must give the same plan")
 
 	for i := range n.Topologies {
+		n.Topologies[i].Stalled = n.Topologies[i].HasRun() && len(plan.Topologies[i].Workers) == 0
 		n.Topologies[i].Workers, n.Topologies[i].FormerWorkers = slices.Clone(plan.Topologies[i].Workers), nil
 	}
 	for _, slot := range n.hidden {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/simulator"
 )
 
 // assignPorts turns each job's layout into workers. One that runs keeps its slot. A new one gets a port that no
@@ -14,7 +15,7 @@ func (r *round) assignPorts() {
 	taken, justLeft := map[cluster.Slot]bool{}, map[cluster.Slot]bool{}
 	for _, j := range r.jobs {
 		if j.layout != nil {
-			j.plan.Workers = j.keepRunningWorkers()
+			j.plan.Workers = j.keepRunningWorkers(r.fleet)
 		}
 		for _, worker := range j.plan.Workers {
 			taken[worker.Slot] = true
@@ -53,11 +54,11 @@ func freeSlot(supervisor *cluster.Supervisor, taken, justLeft map[cluster.Slot]b
 }
 
 // keepRunningWorkers lists the layout's workers, with a port for those that run already.
-func (j *job) keepRunningWorkers() []cluster.Worker {
+func (j *job) keepRunningWorkers(fleet *simulator.Fleet) []cluster.Worker {
 	l := j.layout
 	workers := make([]cluster.Worker, len(l.Workers))
 	for index, executors := range l.Executors(j.graph) {
-		workers[index] = cluster.Worker{Slot: cluster.Slot{Supervisor: l.Fleet.Machines[l.MachineOf[index]].ID}, Executors: executors}
+		workers[index] = cluster.Worker{Slot: cluster.Slot{Supervisor: fleet.Machines[l.MachineOf[index]].ID}, Executors: executors}
 	}
 	if running := len(l.Running.MachineOf); running > 0 {
 		for index := range running {
@@ -84,15 +85,15 @@ func (j *job) renumberToKeepHeld(workers []cluster.Worker) {
 		alike[stream.To] = alike[stream.To] && stream.Grouping != cluster.Global
 	}
 	shape := func(worker cluster.Worker) string {
-		text := fmt.Sprintf("%q", worker.Supervisor)
+		text := fmt.Appendf(nil, "%q", worker.Supervisor)
 		for _, id := range slices.Sorted(maps.Keys(worker.Executors)) {
 			if numbers := worker.Executors[id]; !alike[id] {
-				text += fmt.Sprintf("%q%v", id, slices.Sorted(slices.Values(numbers)))
+				text = fmt.Appendf(text, "%q%v", id, slices.Sorted(slices.Values(numbers)))
 			} else if len(numbers) > 0 {
-				text += fmt.Sprintf("%q%d", id, len(numbers))
+				text = fmt.Appendf(text, "%q%d", id, len(numbers))
 			}
 		}
-		return text
+		return string(text)
 	}
 	heldByShape := map[string][]cluster.Worker{}
 	for _, worker := range j.held {

@@ -108,6 +108,39 @@ func checkPromises(t *testing.T, after *cluster.Snapshot, hidden []cluster.Slot,
 	}
 }
 
+// TestOddFigures puts zeros, crumbs and giants wherever a snapshot has a number.
+func TestOddFigures(t *testing.T) {
+	for seed := range uint64(*histories) {
+		rng := rand.New(rand.NewPCG(seed, 8))
+		n := &nimbus{Snapshot: workload.Snapshot(seed, bothRules[seed%2], workload.Size{Supervisors: 4, Topologies: 2, Components: 4, ExecutorsOfComponent: 5})}
+		spoil := func(figures ...*float64) {
+			for _, figure := range figures {
+				if figure != nil && rng.IntN(4) == 0 {
+					*figure = []float64{0, 0, 1e-320, 1e-7, 0.1, 1e9 + 0.1, 1e12}[rng.IntN(7)]
+				}
+			}
+		}
+		for i := range n.Supervisors {
+			spoil(&n.Supervisors[i].CPU, &n.Supervisors[i].MemoryMB)
+		}
+		for _, topology := range n.Topologies {
+			heapMB := 768.0
+			spoil(&heapMB)
+			topology.Config[cluster.KeyMaxHeapMB], topology.Config[cluster.KeyPackedHeapMB] = heapMB, heapMB
+			for i := range topology.Components {
+				spoil(&topology.Components[i].CPU, &topology.Components[i].OnHeapMB, &topology.Components[i].OffHeapMB)
+			}
+			for _, stream := range topology.Streams {
+				spoil(stream.TuplesPerSec, stream.BytesPerTuple)
+			}
+		}
+		n.round(t)
+		n.loseHost("supervisor-0")
+		n.rebalance("topology-1", 0, nil)
+		n.round(t)
+	}
+}
+
 func TestSamePlanOnAnyNumberOfCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	seedMatters := false

@@ -30,7 +30,8 @@ func (r *round) reserve(j *job) bool {
 }
 
 func (r *round) adopt(j *job, l *layout.Layout) {
-	j.layout, j.placement, r.fleet = l, l.Placement, l.Fleet
+	j.layout, j.placement, j.overdrawn, r.fleet = l, l.Placement, l.Overdraft() > simulator.Slack, l.Fleet
+	l.Rebase(nil)
 }
 
 func (r *round) firstLayout(j *job, p *layout.Problem) *layout.Layout {

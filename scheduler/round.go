@@ -30,6 +30,9 @@ func HasWork(snapshot *cluster.Snapshot) bool {
 // CheckedRound is Round, with its plan vetted by the checker. Nothing else should reach a cluster or a user.
 func CheckedRound(snapshot *cluster.Snapshot, options Options) (*cluster.Plan, error) {
 	plan := Round(snapshot, options)
+	if plan.ID == "" {
+		return plan, nil // It is the snapshot's own workers.
+	}
 	if err := cluster.Check(snapshot, plan); err != nil {
 		return nil, fmt.Errorf("the plan breaks a rule, which is a bug in stormbridge: %w", err)
 	}
@@ -106,7 +109,7 @@ func (r *round) placeAll() {
 	for _, j := range r.jobs {
 		switch {
 		case j.UnplacedCount(j.Workers) == 0:
-		case len(j.Workers)+len(j.FormerWorkers) > 0:
+		case j.HasRun():
 			wereRunning = append(wereRunning, j)
 		default:
 			submitted = append(submitted, j)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"stormbridge/cluster"
-	"stormbridge/simulator"
 )
 
 func (j *job) addWarning(code cluster.Code, format string, args ...any) {
@@ -39,7 +38,7 @@ func (r *round) warn(j *job) {
 		j.addWarning(cluster.WarnFewWorkers, "runs degraded, in %d of %d workers; when slots are free, `storm rebalance` spreads it again",
 			len(j.plan.Workers), wanted)
 	}
-	if j.layout != nil && len(j.plan.Changes) > 0 && j.layout.Overdraft() > simulator.Slack {
+	if j.overdrawn && len(j.plan.Changes) > 0 {
 		j.addWarning(cluster.WarnOverCapacity, "no placement was found within the supervisors' declared capacity, so some are asked for more than they declare")
 	}
 }

@@ -116,6 +116,17 @@ func (f *Fleet) FreeSlots(machine int) int {
 	return f.Machines[machine].Slots - f.workers[machine]
 }
 
+// WithFreeSlots lists the machines that could still take a worker.
+func (f *Fleet) WithFreeSlots() []int {
+	machines := make([]int, 0, len(f.Machines))
+	for machine := range f.Machines {
+		if f.FreeSlots(machine) > 0 {
+			machines = append(machines, machine)
+		}
+	}
+	return machines
+}
+
 // TotalFreeSlots counts the workers that the fleet could still take.
 func (f *Fleet) TotalFreeSlots() int {
 	total := 0

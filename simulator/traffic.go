@@ -22,8 +22,6 @@ type Traffic struct {
 	localsOf   [][]int // by component
 	scopes     [wholeCluster + 1][]scope
 	cost       float64
-
-	transitWorker int
 }
 
 // pair joins two rows by all the flows between them that ignore placement. The share of such a flow that stays
@@ -86,8 +84,6 @@ func NewTraffic(g *Graph, weights []FlowWeight, places [Boundaries]int) *Traffic
 			t.addPair(to, flow.From, scaled(weight.Crossing, 1/(senders*receivers)))
 		}
 	}
-	t.transitWorker = places[WorkerLevel]
-	places[WorkerLevel]++
 	for level, size := range append(places[:], 1) {
 		t.counts[level], t.scopes[level] = make([]int32, size*t.rows), make([]scope, size*len(t.locals))
 	}
@@ -147,26 +143,29 @@ func (t *Traffic) Add(executor int, at Place) {
 
 // Move takes an executor from one place to another.
 func (t *Traffic) Move(executor int, from, to Place) {
+	t.recount(executor, from, to)
+	t.reroute(executor, from)
+	t.reroute(executor, to)
+}
+
+// MoveWorker takes a worker, with all of its executors, to another machine.
+func (t *Traffic) MoveWorker(executors []int, from, to Place) {
+	for _, executor := range executors {
+		t.recount(executor, from, to)
+	}
+	for index := range t.locals {
+		worker := t.scopes[WorkerLevel][from[WorkerLevel]*len(t.locals)+index]
+		t.refresh(index, from, MachineLevel, -worker.served, -worker.squares)
+		t.refresh(index, to, MachineLevel, worker.served, worker.squares)
+	}
+}
+
+func (t *Traffic) recount(executor int, from, to Place) {
 	for level := range Boundaries {
 		if from[level] != to[level] {
 			t.shift(executor, level, from[level], -1)
 			t.shift(executor, level, to[level], 1)
 		}
-	}
-	t.reroute(executor, from)
-	t.reroute(executor, to)
-}
-
-// MoveWorker takes all the executors of a worker to another machine. They go by way of an empty worker, since
-// a scope must not have two parents while they are on their way.
-func (t *Traffic) MoveWorker(executors []int, from, to Place) {
-	transit := to
-	transit[WorkerLevel] = t.transitWorker
-	for _, executor := range executors {
-		t.Move(executor, from, transit)
-	}
-	for _, executor := range executors {
-		t.Move(executor, transit, to)
 	}
 }
 
@@ -195,30 +194,33 @@ func (t *Traffic) shiftRow(row int, level Level, at int, step int32) {
 	counts[row] += step
 }
 
-// reroute brings the executor's local flows up to date along one path from a worker out to the cluster.
 func (t *Traffic) reroute(executor int, path Place) {
 	for _, index := range t.localsOf[t.graph.ComponentOf[executor]] {
-		flow := &t.locals[index]
-		var servedChange, squaresChange float64
-		for level := range wholeCluster + 1 {
-			counts := t.counts[level][path[level]*t.rows:]
-			senders, receivers := float64(counts[flow.From]), float64(counts[flow.To])
-			s := &t.scopes[level][path[level]*len(t.locals)+index]
-			s.innerServed += servedChange
-			s.innerSquares += squaresChange
-			served, squares, kept := s.innerServed, s.innerSquares, s.innerServed
-			if unserved := senders - s.innerServed; receivers > 0 && flow.Routing.stopsAt(level) {
-				each := unserved / receivers
-				served, squares, kept = senders, squares+each*(2*s.innerServed+unserved), senders
-			} else {
-				kept += unserved * receivers / flow.receivers
-			}
-			servedChange, squaresChange = served-s.served, squares-s.squares
-			if level != wholeCluster {
-				t.cost -= flow.saving[level] * (kept - s.kept)
-			}
-			s.served, s.squares, s.kept = served, squares, kept
-		}
-		t.cost += flow.skew * squaresChange
+		t.refresh(index, path, WorkerLevel, 0, 0)
 	}
+}
+
+// refresh brings a local flow up to date along one path out to the cluster, after a change further in.
+func (t *Traffic) refresh(index int, path Place, first Level, servedChange, squaresChange float64) {
+	flow := &t.locals[index]
+	for level := first; level <= wholeCluster; level++ {
+		counts := t.counts[level][path[level]*t.rows:]
+		senders, receivers := float64(counts[flow.From]), float64(counts[flow.To])
+		s := &t.scopes[level][path[level]*len(t.locals)+index]
+		s.innerServed += servedChange
+		s.innerSquares += squaresChange
+		served, squares, kept := s.innerServed, s.innerSquares, s.innerServed
+		if unserved := senders - s.innerServed; receivers > 0 && flow.Routing.stopsAt(level) {
+			each := unserved / receivers
+			served, squares, kept = senders, squares+each*(2*s.innerServed+unserved), senders
+		} else {
+			kept += unserved * receivers / flow.receivers
+		}
+		servedChange, squaresChange = served-s.served, squares-s.squares
+		if level != wholeCluster {
+			t.cost -= flow.saving[level] * (kept - s.kept)
+		}
+		s.served, s.squares, s.kept = served, squares, kept
+	}
+	t.cost += flow.skew * squaresChange
 }

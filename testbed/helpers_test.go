@@ -113,26 +113,23 @@ func (l *live) running(name string, count int) []testbed.Worker {
 	return workers
 }
 
-// status waits for the text in Storm's UI to hold some words, and returns it.
-func (l *live) status(name, words string) (status string) {
+// status waits for the text in Storm's UI to hold some words.
+func (l *live) status(name, words string) {
 	l.t.Helper()
 	l.await("the status of "+name, func() error {
 		stats, err := l.Stats(l.ctx, name)
-		if err == nil {
-			if status = stats.SchedulerStatus; !strings.Contains(status, words) {
-				err = fmt.Errorf("%q lacks %q", status, words)
-			}
+		if err == nil && !strings.Contains(stats.SchedulerStatus, words) {
+			err = fmt.Errorf("%q lacks %q", stats.SchedulerStatus, words)
 		}
 		return err
 	})
-	return status
 }
 
-// rebalance also checks that every executor has a slot after that very round.
-func (l *live) rebalance(name string, arguments ...string) {
+// rebalanceOrders also checks that every executor has a slot after that very round.
+func (l *live) rebalanceOrders(arguments ...string) {
 	l.t.Helper()
-	l.must(l.Rebalance(l.ctx, name, arguments...))
-	topology := l.topology(name)
+	l.must(l.Rebalance(l.ctx, "orders", arguments...))
+	topology := l.topology("orders")
 	require.Zero(l.t, topology.UnplacedCount(topology.Workers))
 }
 
@@ -176,11 +173,11 @@ func (l *live) events(name string, reason cluster.Code, count int) (found []even
 	return found
 }
 
-func (l *live) cli(stdin string, arguments ...string) string {
+func (l *live) cli(arguments ...string) string {
 	l.t.Helper()
 	command := exec.CommandContext(l.ctx, l.Binary(), arguments...)
 	var stderr strings.Builder
-	command.Stdin, command.Stderr = strings.NewReader(stdin), &stderr
+	command.Stderr = &stderr
 	out, err := command.Output()
 	require.NoError(l.t, err, stderr.String())
 	return string(out)
@@ -188,7 +185,7 @@ func (l *live) cli(stdin string, arguments ...string) string {
 
 func (l *live) snapshot() *cluster.Snapshot {
 	l.t.Helper()
-	snapshot, err := cluster.ReadSnapshot("live", strings.NewReader(l.cli("", "snapshot", "--storm-conf", l.ConfPath())))
+	snapshot, err := cluster.ReadSnapshot("live", strings.NewReader(l.cli("snapshot", "--storm-conf", l.ConfPath())))
 	l.must(err)
 	return snapshot
 }

@@ -1,6 +1,11 @@
 package layout
 
-import "stormbridge/simulator"
+import (
+	"slices"
+	"sort"
+
+	"stormbridge/simulator"
+)
 
 // η and γ of a machine's fitness. Price comes after performance: a priced machine that is idle wins over one
 // that is paid for only when it has about a quarter more room.
@@ -35,4 +40,21 @@ func Utilisation(fleet *simulator.Fleet, machine int, load simulator.Load) float
 	memory := memoryMB / max(1, m.MemoryMB)
 	slots := float64(fleet.Workers(machine)+load.Workers) / float64(max(1, m.Slots))
 	return (max(cpu, memory, slots) + (cpu+memory+slots)/3) / 2
+}
+
+// Fittest picks up to count of the machines, the fittest first and ties in their order. It is for a few of many,
+// where it beats a sort.
+func Fittest(machines []int, count int, fitness func(machine int) float64) []int {
+	var best []int
+	var scores []float64
+	for _, machine := range machines {
+		score := fitness(machine)
+		if len(best) == count && (count == 0 || score <= scores[count-1]) {
+			continue
+		}
+		index := sort.Search(len(scores), func(i int) bool { return scores[i] < score })
+		best, scores = slices.Insert(best, index, machine), slices.Insert(scores, index, score)
+		best, scores = best[:min(count, len(best))], scores[:min(count, len(scores))]
+	}
+	return best
 }

@@ -120,12 +120,15 @@ func New(p *Problem, start string) *Layout {
 	return l
 }
 
-// Rebase carries the layout over to a fleet on which the other topologies have since moved.
+// Rebase carries the layout over to a fleet on which the other topologies have since moved. With nil, it only
+// lets go of its fleets, whose size is the cluster's, until the next Rebase.
 func (l *Layout) Rebase(others *simulator.Fleet) {
 	problem := *l.Problem
 	problem.Others = others
-	l.Problem, l.Fleet = &problem, others.Clone()
-	l.Fleet.AddPlacement(l.Graph, l.Placement, 1)
+	if l.Problem, l.Fleet = &problem, nil; others != nil {
+		l.Fleet = others.Clone()
+		l.Fleet.AddPlacement(l.Graph, l.Placement, 1)
+	}
 }
 
 // AddWorker opens an empty worker on a machine and returns its number.

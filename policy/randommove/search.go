@@ -66,29 +66,11 @@ func (s *search) place(worker, machine int) simulator.Place {
 }
 
 func (s *search) fittestSpares(used []int) []int {
-	type spare struct {
-		machine int
-		fitness float64
-	}
-	var best []spare
-	for machine := range s.Fleet.Machines {
-		if _, isUsed := slices.BinarySearch(used, machine); isUsed || s.Fleet.FreeSlots(machine) == 0 {
-			continue
-		}
-		candidate := spare{machine, s.fitness(machine)}
-		index, _ := slices.BinarySearchFunc(best, candidate, func(a, b spare) int {
-			return cmp.Or(cmp.Compare(b.fitness, a.fitness), a.machine-b.machine)
-		})
-		if index < spareMachines {
-			best = slices.Insert(best, index, candidate)
-			best = best[:min(len(best), spareMachines)]
-		}
-	}
-	var machines []int
-	for _, spare := range best {
-		machines = append(machines, spare.machine)
-	}
-	return machines
+	unused := slices.DeleteFunc(s.Fleet.WithFreeSlots(), func(machine int) bool {
+		_, isUsed := slices.BinarySearch(used, machine)
+		return isUsed
+	})
+	return layout.Fittest(unused, spareMachines, s.fitness)
 }
 
 func neighbours(g *simulator.Graph, weights []simulator.FlowWeight) [][]neighbour {

@@ -34,8 +34,9 @@ func pack(p *layout.Problem, largestFirst bool) (*layout.Layout, *queue) {
 		q.largestFirst(l.Fleet)
 	}
 	machines, largest := byRoom(l, q)
-	for len(machines) > 0 && q.leftCount > 0 {
-		if largest.Holds(q.left.Request) {
+	for triedWith := 0; len(machines) > 0 && q.leftCount > 0 && len(l.Workers) < l.MaxWorkers; {
+		if q.leftCount != triedWith && largest.Holds(q.left.Request) {
+			triedWith = q.leftCount
 			// Ending on a machine that holds all that is left saves a cut.
 			if index := fittestForAll(l, q, machines); index > 0 {
 				machine := machines[index]

@@ -1,7 +1,6 @@
 package start
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -17,12 +16,9 @@ import (
 func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layout {
 	l := layout.New(p, "")
 	q := newQueue(l)
-	var machines []int
-	for machine := range l.Fleet.Machines {
-		if l.Fleet.FreeSlots(machine) > 0 && (withPriced || l.Fleet.Machines[machine].Price == 0) && q.anyFits(l.Fleet.Free(machine)) {
-			machines = append(machines, machine)
-		}
-	}
+	machines := slices.DeleteFunc(l.Fleet.WithFreeSlots(), func(machine int) bool {
+		return !withPriced && l.Fleet.Machines[machine].Price > 0 || !q.anyFits(l.Fleet.Free(machine))
+	})
 	heapMB, wantedCPU := 0.0, 0.0
 	for executor, cpu := range p.Graph.CPU {
 		if !p.IsRunning(executor) {
@@ -34,7 +30,7 @@ func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layo
 	if most <= 0 {
 		return nil
 	}
-	machines = byFitness(l, machines, q.share(most))[:most]
+	machines = fittest(l, machines, most, q.share(most))
 	enough := 0
 	for ; enough < most && wantedCPU > 0; enough++ {
 		wantedCPU -= l.Fleet.Machines[machines[enough]].CPUPoints() - l.Fleet.BusyCPU(machines[enough])
@@ -46,23 +42,6 @@ func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layo
 		}
 	}
 	return layouts
-}
-
-// byFitness puts the fittest machines first, with a bonus for the rack of the very fittest.
-func byFitness(l *layout.Layout, machines []int, load simulator.Load) []int {
-	fitness, fittest := make([]float64, len(l.Fleet.Machines)), machines[0]
-	for _, machine := range machines {
-		if fitness[machine] = layout.FitnessFor(l.Fleet, machine, load); fitness[machine] > fitness[fittest] {
-			fittest = machine
-		}
-	}
-	for _, machine := range machines {
-		if l.Fleet.Machines[machine].RackIndex == l.Fleet.Machines[fittest].RackIndex {
-			fitness[machine] += sameRackBonus
-		}
-	}
-	slices.SortFunc(machines, func(a, b int) int { return cmp.Or(cmp.Compare(fitness[b], fitness[a]), a-b) })
-	return machines
 }
 
 func spreadOver(p *layout.Problem, fittestFirst []int) *layout.Layout {

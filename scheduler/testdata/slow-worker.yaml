@@ -22,6 +22,17 @@ steps:
   - {kill_workers_on: c, expect: {t: {unplaced: port_hidden, started: 0}}}
   - expect: {t: {started: 1, sizes: [4, 4, 4]}}
 ---
+name: a topology's only worker gets its port back before a new topology does
+cluster:
+  rules: ras
+  supervisors: [{id: a, ports: [1]}]
+  topologies: [{id: t, components: [{id: x, executors: 2}]}]
+steps:
+  - expect: {t: {workers: 1}}
+  - {kill_workers_on: a, expect: {t: {unplaced: port_hidden}}}
+  - add: {topologies: [{id: urgent, config: {topology.priority: 0}, components: [{id: x, executors: 1}]}]}
+    expect: {t: {causes: [repair]}, urgent: {unplaced: no_slots}}
+---
 name: two hidden ports do not crowd two workers into the one free slot
 cluster:
   config: {stormbridge.heap.follows.packing: false}

@@ -43,10 +43,11 @@ var contenders = []contender{
 var topologyConf = testbed.Conf{
 	"topology.workers": 8, "topology.acker.executors": 8, "topology.component.cpu.pcore.percent": 5,
 	"topology.component.resources.onheap.memory.mb": 64, "topology.worker.max.heap.size.mb": 832,
+	"topology.worker.childopts": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
 
 func main() {
-	rounds := flag.Int("rounds", 15, "topologies to place under each scheduler")
+	rounds := flag.Int("rounds", 7, "topologies to place under each scheduler")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *rounds)
@@ -58,15 +59,15 @@ func main() {
 
 func run(ctx context.Context, rounds int) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "milliseconds\tmedian\tfirst\tworst of the rest\tidle round")
+	fmt.Fprintln(table, "milliseconds\tmedian\tfirst\tworst of the rest")
 	var missed error
 	for i, c := range contenders {
 		fmt.Fprintf(os.Stderr, "%d of %d: %s\n", i+1, len(contenders), strings.TrimSpace(c.name))
-		placing, idle, err := measure(ctx, c, max(2, rounds))
+		placing, err := measure(ctx, c, max(2, rounds))
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.1f\t%.1f\n", c.name, median(placing), placing[0], slices.Max(placing[1:]), median(idle))
+		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.1f\n", c.name, median(placing), placing[0], slices.Max(placing[1:]))
 		if c.class == shim && median(placing) >= targetMillis {
 			missed = fmt.Errorf("the target of %d ms is missed", targetMillis)
 		}
@@ -76,23 +77,23 @@ func run(ctx context.Context, rounds int) error {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-var timedRound = regexp.MustCompile(`timed round: placed=(\d+) micros=(\d+)`)
+var timedRound = regexp.MustCompile(`timed round: placed=100 micros=(\d+)`)
 
-// measure submits and kills the topology again and again. The supervisors start no workers, whose JVMs would
+// measure submits and kills the topology again and again. It waits for the workers to go, since their JVMs would
 // take both cores from the next round.
-func measure(ctx context.Context, c contender, rounds int) (placingMillis, idleMillis []float64, err error) {
-	options := testbed.Options{StockJVMs: true, Conf: testbed.Conf{"supervisor.enable": false}}
+func measure(ctx context.Context, c contender, rounds int) (millis []float64, err error) {
+	options := testbed.Options{StockJVMs: true}
 	if c.blind {
 		options.DaemonConf = testbed.Conf{"storm.zookeeper.root": "/elsewhere"}
 	}
 	cluster, err := testbed.New(options)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer cluster.Close()
 	nimbusConf := testbed.Conf{"storm.scheduler": "stormbridge.harness.TimedScheduler", "timed.scheduler": c.class, "stormbridge.replaces": c.rules}
 	if err := errors.Join(cluster.StartDaemon(ctx), cluster.Start(ctx, nimbusConf)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for round := 0; round < rounds && err == nil; round++ {
 		name := fmt.Sprint("hundred-", round)
@@ -100,27 +101,44 @@ func measure(ctx context.Context, c contender, rounds int) (placingMillis, idleM
 			break
 		}
 		err = cluster.Await(ctx, "a round that places it", func() error {
-			if placingMillis, idleMillis = readRounds(cluster.Nimbus.Log()); len(placingMillis) <= round {
+			if millis = readRounds(cluster.Nimbus.Log()); len(millis) <= round {
 				return errors.New(testbed.Tail(cluster.Nimbus.Log(), 10))
 			}
 			return nil
 		})
-		err = errors.Join(err, cluster.KillTopology(ctx, name))
+		if err == nil {
+			err = killAndWait(ctx, cluster, name)
+		}
 	}
 	if err == nil && strings.Contains(cluster.Nimbus.Log(), "fallback applied") {
 		err = errors.New("the shim fell back, so the times are not the daemon's")
 	}
-	return placingMillis, idleMillis, err
+	return millis, err
 }
 
-func readRounds(log string) (placingMillis, idleMillis []float64) {
-	for _, match := range timedRound.FindAllStringSubmatch(log, -1) {
-		switch micros, _ := strconv.ParseFloat(match[2], 64); match[1] {
-		case "100":
-			placingMillis = append(placingMillis, micros/1000)
-		case "0":
-			idleMillis = append(idleMillis, micros/1000)
-		}
+func killAndWait(ctx context.Context, cluster *testbed.Cluster, name string) error {
+	awaitWorkers := func(wanted bool) error {
+		return cluster.Await(ctx, "the workers of "+name, func() error {
+			workers, err := cluster.Workers(name)
+			if err == nil && len(workers) > 0 != wanted {
+				err = fmt.Errorf("there are %d", len(workers))
+			}
+			return err
+		})
 	}
-	return placingMillis, idleMillis
+	if err := awaitWorkers(true); err != nil {
+		return err
+	}
+	if err := cluster.KillTopology(ctx, name); err != nil {
+		return err
+	}
+	return awaitWorkers(false)
+}
+
+func readRounds(log string) (millis []float64) {
+	for _, match := range timedRound.FindAllStringSubmatch(log, -1) {
+		micros, _ := strconv.ParseFloat(match[1], 64) // The pattern has matched digits.
+		millis = append(millis, micros/1000)
+	}
+	return millis
 }

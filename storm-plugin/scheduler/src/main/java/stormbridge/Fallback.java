@@ -33,8 +33,7 @@ final class Fallback {
     List<TopologyView> waiting = new ArrayList<>(round.topologies.values());
     waiting.removeIf(topology -> topology.unplaced.isEmpty());
     waiting.sort(
-        Comparator.comparing(
-                (TopologyView topology) -> topology.running.isEmpty() && topology.former.isEmpty())
+        Comparator.comparing((TopologyView topology) -> !topology.hasRun())
             .thenComparingInt(
                 topology -> rules == Rules.RAS ? topology.details.getTopologyPriority() : 0)
             .thenComparingInt(topology -> topology.details.getLaunchTime()));

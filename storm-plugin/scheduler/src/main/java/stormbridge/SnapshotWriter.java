@@ -135,6 +135,8 @@ final class SnapshotWriter {
     }
     json.endArray();
     workers(topology);
+    json.name("stalled")
+        .value(topology.hasRun() && topology.running.isEmpty() && topology.former.isEmpty());
     json.endObject();
   }
 

@@ -49,6 +49,7 @@ final class TopologyView {
     private int requestedWorkers;
     private Set<ExecutorDetails> executors;
     private String placedBy;
+    private boolean hasRun;
   }
 
   TopologyView(Cluster cluster, TopologyDetails details, Memory last) {
@@ -116,6 +117,10 @@ final class TopologyView {
     return whole;
   }
 
+  boolean hasRun() {
+    return !running.isEmpty() || last != null && last.hasRun;
+  }
+
   /** Whether a rebalance has just changed the count of workers or the executors. */
   boolean isResized() {
     return last != null
@@ -141,6 +146,7 @@ final class TopologyView {
     memory.requestedWorkers = details.getNumWorkers();
     memory.executors = details.getExecutors();
     memory.placedBy = placedBy;
+    memory.hasRun = hasRun() || !memory.workers.isEmpty();
     return memory;
   }
 }

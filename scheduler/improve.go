@@ -31,7 +31,8 @@ func (r *round) improve(j *job) {
 	layouts = append(layouts, r.ifPackingWereOn(j, j.layout.Problem)...)
 
 	candidates := r.search(j, layouts)
-	winner := best(candidates[:allowed])
+	maxWorkers := r.affordableWorkers(j)
+	winner := best(slices.DeleteFunc(slices.Clone(candidates[:allowed]), func(c candidate) bool { return len(c.Workers) > maxWorkers }))
 	if packed := best(append([]candidate{winner}, candidates[allowed:]...)); packed.Layout != winner.Layout {
 		j.warnPackingOff(winner, packed)
 	}
@@ -80,10 +81,23 @@ func (r *round) spreads(j *job, p *layout.Problem, newWorkers int) []*layout.Lay
 	case r.snapshot.Rules == cluster.RulesDefault && !j.mayPack():
 		return nil
 	case r.snapshot.Rules == cluster.RulesRAS && len(p.Running.MachineOf) == 0:
-		// Machines with no price are paid for, so use them, though that takes more workers.
-		return start.Spreads(p, layout.NoLimit, false)
+		// Machines with no price are paid for, so use them, though that may take more workers.
+		return start.Spreads(p, r.affordableWorkers(j), false)
 	}
 	return start.Spreads(p, newWorkers, r.snapshot.Rules == cluster.RulesDefault)
+}
+
+// affordableWorkers bounds the rivals under ras, where nothing else would. A topology takes more slots than it
+// needs only up to its share of the cluster's CPU or memory, or slots would run out for one that RAS could place.
+func (r *round) affordableWorkers(j *job) int {
+	if r.snapshot.Rules != cluster.RulesRAS {
+		return layout.NoLimit
+	}
+	request := r.fleet.NewLoad().Request
+	for _, component := range j.graph.Components {
+		request.Add(component.Request, float64(component.Executors))
+	}
+	return max(len(j.layout.Workers), int(min(1, r.fleet.DominantShare(request[:simulator.MemoryMB+1]))*float64(r.fleet.Slots)))
 }
 
 // ifPackingWereOn gives the starts that only stormbridge.heap.follows.packing stands in the way of, so that the

@@ -178,16 +178,9 @@ func (r *round) reserveAll(submitted []*job) {
 
 // largestFirst orders jobs within a priority by the greatest share that each takes of any resource.
 func (r *round) largestFirst(jobs []*job) []int {
-	capacity := r.fleet.NewLoad().Request
-	for _, machine := range r.fleet.Machines {
-		capacity.Add(machine.Capacity, 1)
-	}
 	order, shares := make([]int, len(jobs)), make([]float64, len(jobs))
 	for i, j := range jobs {
-		order[i] = i
-		for resource, amount := range j.unplacedRequest(r.fleet) {
-			shares[i] = max(shares[i], amount/max(capacity[resource], simulator.Slack))
-		}
+		order[i], shares[i] = i, r.fleet.DominantShare(j.unplacedRequest(r.fleet))
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Or(r.comparePriority(jobs[a], jobs[b]), cmp.Compare(shares[b], shares[a]))

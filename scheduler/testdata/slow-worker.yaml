@@ -16,9 +16,13 @@ cluster:
   rules: ras
   supervisors: [{id: a, ports: [1]}, {id: b, ports: [1]}, {id: c, ports: [1]}]
   topologies:
-    - {id: t, components: [{id: x, executors: 12}]}
+    - id: t
+      components: [{id: x, executors: 12}]
+      workers:
+        - {supervisor: a, port: 1, executors: {x: [0, 1, 2, 3]}}
+        - {supervisor: b, port: 1, executors: {x: [4, 5, 6, 7]}}
+        - {supervisor: c, port: 1, executors: {x: [8, 9, 10, 11]}}
 steps:
-  - expect: {t: {sizes: [4, 4, 4]}}
   - {kill_workers_on: c, expect: {t: {unplaced: port_hidden, started: 0}}}
   - expect: {t: {started: 1, sizes: [4, 4, 4]}}
 ---

@@ -62,3 +62,21 @@ cluster:
 steps:
   - slots_used: [1, 1, 1]
     expect: {t1: {workers: 1}}
+---
+name: under ras, small topologies that spread must not use up the slots of later ones
+cluster:
+  rules: ras
+  supervisors: [{id: a, ports: [1]}, {id: b, ports: [1]}, {id: c, ports: [1]}]
+  topologies: [{id: t1, components: &six [{id: x, executors: 6, cpu: 40}]}]
+steps:
+  - expect: {t1: {workers: 1}}
+  - {add: {topologies: [{id: t2, components: *six}]}, expect: {t2: {workers: 1}}}
+  - {add: {topologies: [{id: t3, components: *six}]}, expect: {t3: {workers: 1}}}
+---
+name: with slots to spare, they do spread
+cluster:
+  rules: ras
+  supervisors: [{id: a, ports: &many [1, 2, 3, 4, 5, 6]}, {id: b, ports: *many}, {id: c, ports: *many}]
+  topologies: [{id: t, components: [{id: x, executors: 6, cpu: 40}]}]
+steps:
+  - expect: {t: {on: [a, b, c]}}

@@ -19,16 +19,16 @@ const (
 	maxRetryInterval = 5 * time.Second
 )
 
-// ReadState reads ZooKeeper once.
-func ReadState(ctx context.Context, conf Conf) (*State, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var state *State
-	err := mirrorSession(ctx, conf, func(s *State) { state = s; stop() })
-	if state != nil {
-		return state, nil
+// ReadState reads ZooKeeper once, and sets no watch.
+func ReadState(ctx context.Context, conf Conf) (state *State, err error) {
+	err = session(ctx, conf, func(m *mirror) error {
+		state = m.state
+		return m.readAll()
+	})
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	return state, nil
 }
 
 // Watch calls onState with the cluster's state, and again after each change, until the context ends. After any
@@ -36,8 +36,10 @@ func ReadState(ctx context.Context, conf Conf) (*State, error) {
 func Watch(ctx context.Context, conf Conf, onState func(*State), onFault func(error)) {
 	retry := backoff.NewExponentialBackOff()
 	retry.MaxInterval = maxRetryInterval
-	session := func() (struct{}, error) { return struct{}{}, mirrorSession(ctx, conf, onState) }
-	_, _ = backoff.Retry(ctx, session, backoff.WithBackOff(retry), backoff.WithMaxElapsedTime(0), // Only the context ends it.
+	follow := func() (struct{}, error) {
+		return struct{}{}, session(ctx, conf, func(m *mirror) error { return m.follow(onState) })
+	}
+	_, _ = backoff.Retry(ctx, follow, backoff.WithBackOff(retry), backoff.WithMaxElapsedTime(0), // Only the context ends it.
 		backoff.WithNotify(func(err error, _ time.Duration) { onFault(err) }))
 }
 
@@ -48,16 +50,17 @@ type mirror struct {
 	state *State
 	// known lists the nodes that are read, by folder.
 	known map[string]map[string]bool
-	// stale receives each node whose watch has fired.
+	// stale receives each node whose watch has fired. While it is nil, no watch is set.
 	stale chan node
 	done  <-chan struct{}
+	// slow ends the session if the first read is not done in time.
+	slow *time.Timer
 }
 
 // node is a child of a folder, or with no name the folder's list of children.
 type node struct{ folder, name string }
 
-// mirrorSession always ends with an error.
-func mirrorSession(ctx context.Context, conf Conf, onState func(*State)) error {
+func session(ctx context.Context, conf Conf, use func(*mirror) error) error {
 	servers := addresses(conf.ZooKeeperServers, conf.ZooKeeperPort)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -69,10 +72,12 @@ func mirrorSession(ctx context.Context, conf Conf, onState func(*State)) error {
 		}))
 	if err == nil {
 		context.AfterFunc(ctx, conn.Close) // That also ends a call in progress.
-		slow := time.AfterFunc(firstReadTimeout, func() { fail(fmt.Errorf("no answer within %v", firstReadTimeout)) })
-		defer slow.Stop()
-		m := &mirror{conn: conn, root: conf.ZooKeeperRoot, state: newState(), known: map[string]map[string]bool{}, stale: make(chan node), done: ctx.Done()}
-		err = m.run(func(s *State) { slow.Stop(); onState(s) })
+		m := &mirror{conn: conn, root: conf.ZooKeeperRoot, state: newState(), known: map[string]map[string]bool{}, done: ctx.Done()}
+		m.slow = time.AfterFunc(firstReadTimeout, func() { fail(fmt.Errorf("no answer within %v", firstReadTimeout)) })
+		defer m.slow.Stop()
+		if err = use(m); err == nil {
+			return nil
+		}
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -80,12 +85,26 @@ func mirrorSession(ctx context.Context, conf Conf, onState func(*State)) error {
 	return fmt.Errorf("ZooKeeper at %s: %w", strings.Join(servers, ", "), err)
 }
 
-func (m *mirror) run(onState func(*State)) error {
+func (m *mirror) readAll() error {
+	defer m.slow.Stop()
 	for _, folder := range []string{topologiesFolder, assignmentsFolder, supervisorsFolder, nimbusesFolder} {
 		m.known[folder] = map[string]bool{}
 		if err := m.read(node{folder: folder}); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// follow always ends with an error.
+func (m *mirror) follow(onState func(*State)) error {
+	// A plain call first: a watch that is set as the session opens races with the library's own set-up.
+	if _, _, err := m.conn.Exists(m.root); err != nil {
+		return explain(err, m.root)
+	}
+	m.stale = make(chan node)
+	if err := m.readAll(); err != nil {
+		return err
 	}
 	for {
 		onState(m.state.clone())
@@ -106,7 +125,11 @@ func (m *mirror) read(n node) error {
 		read = m.readFolder
 	}
 	nodePath := path.Join(m.root, n.folder, n.name)
-	switch err := read(n, nodePath); {
+	return explain(read(n, nodePath), nodePath)
+}
+
+func explain(err error, nodePath string) error {
+	switch {
 	case errors.Is(err, zk.ErrNoServer):
 		return errors.New("no server answers; check storm.zookeeper.servers and storm.zookeeper.port")
 	case errors.Is(err, zk.ErrNoNode):
@@ -118,19 +141,34 @@ func (m *mirror) read(n node) error {
 	}
 }
 
-func (m *mirror) readFolder(folder node, folderPath string) error {
+// children lists a folder. Nimbus makes its own only as it registers, after the others, so that may be missing.
+func (m *mirror) children(folder node, folderPath string) ([]string, error) {
+	notYet := func(err error) bool { return errors.Is(err, zk.ErrNoNode) && folder.folder == nimbusesFolder }
+	if m.stale == nil {
+		names, _, err := m.conn.Children(folderPath)
+		if notYet(err) {
+			err = nil
+		}
+		return names, err
+	}
 	names, _, fired, err := m.conn.ChildrenW(folderPath)
-	if errors.Is(err, zk.ErrNoNode) && folder.folder == nimbusesFolder {
-		// Nimbus makes the other folders first, and this one only as it registers.
+	if notYet(err) {
 		var exists bool
 		if exists, _, fired, err = m.conn.ExistsW(folderPath); exists {
-			return m.readFolder(folder, folderPath)
+			return m.children(folder, folderPath)
 		}
 	}
+	if err == nil {
+		m.watch(folder, fired)
+	}
+	return names, err
+}
+
+func (m *mirror) readFolder(folder node, folderPath string) error {
+	names, err := m.children(folder, folderPath)
 	if err != nil {
 		return err
 	}
-	m.watch(folder, fired)
 	present := map[string]bool{}
 	for _, name := range names {
 		if present[name] = true; !m.known[folder.folder][name] {
@@ -150,8 +188,9 @@ func (m *mirror) readFolder(folder node, folderPath string) error {
 func (m *mirror) readChild(n node, nodePath string) (err error) {
 	var payload []byte
 	var stat *zk.Stat
-	if n.folder == supervisorsFolder {
-		payload, stat, err = m.conn.Get(nodePath) // Each is rewritten every few seconds, so only their list is watched.
+	// A supervisor's node is rewritten every few seconds, so only their list is watched.
+	if m.stale == nil || n.folder == supervisorsFolder {
+		payload, stat, err = m.conn.Get(nodePath)
 	} else {
 		var fired <-chan zk.Event
 		if payload, stat, fired, err = m.conn.GetW(nodePath); err == nil {

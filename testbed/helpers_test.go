@@ -46,7 +46,7 @@ func newLive(t *testing.T, conf testbed.Conf) *live {
 	require.NoError(t, err)
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
 	t.Cleanup(func() {
-		interrupted := errors.Is(context.Cause(ctx), context.Canceled) && context.Cause(ctx) != context.Canceled //nolint:errorlint // A signal's cause wraps it.
+		interrupted := context.Cause(ctx) != context.Cause(t.Context()) //nolint:errorlint // Only a signal makes them differ.
 		if t.Failed() && !interrupted {
 			t.Log("assignment log:\n", c.AssignmentLog())
 			for _, process := range []*testbed.Process{c.Daemon, c.Nimbus} {

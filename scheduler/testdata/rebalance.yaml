@@ -63,3 +63,15 @@ cluster:
 steps:
   - expect: {t: {workers: 1}}
   - {blacklist: a, rebalance: {topology: t}, expect: {t: {workers: 1, started: 0}}}
+---
+name: before switching off, -n at a packed topology's own count restarts nothing
+cluster:
+  supervisors: [{id: large, ports: [1, 2, 3, 4], cpu: 800}, {id: small, ports: [1, 2, 3, 4], cpu: 400}]
+  topologies:
+    - id: t
+      config: {topology.workers: 8}
+      components: [{id: read, kind: spout, executors: 6}, {id: work, executors: 12}]
+      streams: [{from: read, to: work, grouping: fields}]
+steps:
+  - expect: {t: {sizes: [12, 6]}}
+  - {rebalance: {topology: t, workers: 2}, expect: {t: {sizes: [12, 6], started: 0}}}

@@ -91,6 +91,38 @@ func keepSchedulingKeys(conf map[string]any) Config {
 	return config
 }
 
+// DropBadSettings removes config keys and prices that cannot be read, and returns an error for each. A file
+// is refused for them. A live round goes on, since one topology's slip must not stop the others.
+func (s *Snapshot) DropBadSettings() []error {
+	var problems []error
+	for _, err := range s.Config.clean(true) {
+		problems = append(problems, fmt.Errorf("config.%w", err))
+	}
+	for i := range s.Supervisors {
+		meta := s.Supervisors[i].Meta
+		if text, priced := meta["price"]; priced {
+			if price, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || !isQuantity(price) {
+				delete(meta, "price")
+				problems = append(problems, within("supervisors", i, s.Supervisors[i].HostName(),
+					fmt.Errorf("meta.price: want a price per hour such as 0.34, got %q", text)))
+			}
+		}
+	}
+	for i := range s.Topologies {
+		t := &s.Topologies[i]
+		for _, err := range t.Config.clean(false) {
+			problems = append(problems, within("topologies", i, t.ID, fmt.Errorf("config.%w", err)))
+		}
+		for j, component := range t.Components {
+			for _, err := range component.Config.clean(false) {
+				err = within("components", j, component.ID, fmt.Errorf("config.%w", err))
+				problems = append(problems, within("topologies", i, t.ID, err))
+			}
+		}
+	}
+	return problems
+}
+
 // clean gives each value its key's type, and removes the keys that are not for scheduling or cannot be read.
 // It returns an error for each that looks like a mistake.
 func (c Config) clean(isCluster bool) []error {

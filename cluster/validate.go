@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Limits on a snapshot, far above the largest clusters known, so that a slip cannot exhaust memory.
@@ -266,38 +264,6 @@ func (w Worker) validateNotEmpty() error {
 		return errors.New("executors: a worker needs at least one")
 	}
 	return nil
-}
-
-// DropBadSettings removes config keys and prices that cannot be read, and returns an error for each. A file
-// is refused for them. A live round goes on, since one topology's slip must not stop the others.
-func (s *Snapshot) DropBadSettings() []error {
-	var problems []error
-	for _, err := range s.Config.clean(true) {
-		problems = append(problems, fmt.Errorf("config.%w", err))
-	}
-	for i := range s.Supervisors {
-		meta := s.Supervisors[i].Meta
-		if text, priced := meta["price"]; priced {
-			if price, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || !isQuantity(price) {
-				delete(meta, "price")
-				problems = append(problems, within("supervisors", i, s.Supervisors[i].HostName(),
-					fmt.Errorf("meta.price: want a price per hour such as 0.34, got %q", text)))
-			}
-		}
-	}
-	for i := range s.Topologies {
-		t := &s.Topologies[i]
-		for _, err := range t.Config.clean(false) {
-			problems = append(problems, within("topologies", i, t.ID, fmt.Errorf("config.%w", err)))
-		}
-		for j, component := range t.Components {
-			for _, err := range component.Config.clean(false) {
-				err = within("components", j, component.ID, fmt.Errorf("config.%w", err))
-				problems = append(problems, within("topologies", i, t.ID, err))
-			}
-		}
-	}
-	return problems
 }
 
 // ClampQuantity brings a figure from a live cluster, where Storm lets any through, into a snapshot's range.

@@ -240,9 +240,6 @@ func (c *Cluster) start(name string, command *exec.Cmd) (*Process, error) {
 	return process, err
 }
 
-// Processes lists all that the cluster has started, running or not.
-func (c *Cluster) Processes() []*Process { return c.started }
-
 // Close ends every process and removes every file.
 func (c *Cluster) Close() {
 	for _, process := range slices.Backward(c.started) {

@@ -97,7 +97,7 @@ func (r *round) affordableWorkers(j *job) int {
 	for _, component := range j.graph.Components {
 		request.Add(component.Request, float64(component.Executors))
 	}
-	return max(len(j.layout.Workers), int(min(1, r.fleet.DominantShare(request[:simulator.MemoryMB+1]))*float64(r.fleet.Slots)))
+	return max(len(j.layout.Workers), int(min(1, r.fleet.Capacity.DominantShare(request[:simulator.MemoryMB+1]))*float64(r.fleet.Slots)))
 }
 
 // ifPackingWereOn gives the starts that only stormbridge.heap.follows.packing stands in the way of, so that the

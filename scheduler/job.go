@@ -88,12 +88,10 @@ func (j *job) defaultLimits(mayPack bool) layout.Limits {
 
 const noHeapLimit = 1e30
 
-// largestHeapMB is the most heap that one executor asks for, and its component.
-func (j *job) largestHeapMB() (heapMB float64, componentID string) {
+// largestHeapMB is the most heap that one executor asks for.
+func (j *job) largestHeapMB() (heapMB float64) {
 	for _, component := range j.graph.Components {
-		if component.OnHeapMB > heapMB {
-			heapMB, componentID = component.OnHeapMB, component.ID
-		}
+		heapMB = max(heapMB, component.OnHeapMB)
 	}
-	return heapMB, componentID
+	return heapMB
 }

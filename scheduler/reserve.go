@@ -46,9 +46,9 @@ func (r *round) firstUnderRAS(j *job, p *layout.Problem) *layout.Layout {
 		return nil
 	}
 	// RAS would fill a worker to the cap although a literal -Xmx gives it less. Stay under that, room permitting.
-	if largest, _ := j.largestHeapMB(); j.settings.Heap.FixedMB > 0 && j.settings.Heap.FixedMB < p.MaxHeapMB {
+	if j.settings.Heap.FixedMB > 0 && j.settings.Heap.FixedMB < p.MaxHeapMB {
 		roomy := *p
-		roomy.MaxHeapMB = max(j.settings.Heap.FixedMB, largest)
+		roomy.MaxHeapMB = max(j.settings.Heap.FixedMB, j.largestHeapMB())
 		if l := start.Pack(&roomy); l != nil {
 			return l
 		}
@@ -102,12 +102,7 @@ func (r *round) firstUnderDefault(j *job, p *layout.Problem) *layout.Layout {
 
 // newWorkersWanted is how many even workers the unplaced executors should get, given slots enough.
 func (j *job) newWorkersWanted(p *layout.Problem) int {
-	unplaced, running := 0, len(p.Running.MachineOf)
-	for _, worker := range p.Running.WorkerOf {
-		if worker == simulator.Unplaced {
-			unplaced++
-		}
-	}
+	unplaced, running := p.Unplaced().Executors, len(p.Running.MachineOf)
 	wanted := max(0, min(unplaced, p.MaxWorkers-running))
 	if running > 0 && j.mayPack() {
 		// The topology may be packed, and then the replacements should be about as large as the others.

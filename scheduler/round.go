@@ -180,7 +180,7 @@ func (r *round) reserveAll(submitted []*job) {
 func (r *round) largestFirst(jobs []*job) []int {
 	order, shares := make([]int, len(jobs)), make([]float64, len(jobs))
 	for i, j := range jobs {
-		order[i], shares[i] = i, r.fleet.DominantShare(j.unplacedRequest(r.fleet))
+		order[i], shares[i] = i, r.fleet.Capacity.DominantShare(j.unplacedRequest(r.fleet))
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Or(r.comparePriority(jobs[a], jobs[b]), cmp.Compare(shares[b], shares[a]))

@@ -47,7 +47,7 @@ func (r *round) whyNoRoom(j *job, p *layout.Problem) cluster.Reason {
 	if len(shortages) > 0 {
 		return cluster.Because(cluster.UnplacedShortage, "asks for %s%s; add supervisors or free some room", strings.Join(shortages, ", and "), r.blacklistNote())
 	}
-	if needed, freeSlots := j.leastWorkers(p), fleet.TotalFreeSlots(); needed > freeSlots {
+	if needed, freeSlots := leastWorkers(p), fleet.TotalFreeSlots(); needed > freeSlots {
 		return cluster.Because(cluster.UnplacedNoSlots, "needs at least %d workers with %s at %g, and %d slots are free%s; add slots or raise that setting",
 			needed, cluster.KeyMaxHeapMB, p.MaxHeapMB, freeSlots, r.blacklistNote())
 	}
@@ -57,15 +57,9 @@ func (r *round) whyNoRoom(j *job, p *layout.Problem) cluster.Reason {
 }
 
 // leastWorkers is a lower bound on the new workers that the unplaced executors need.
-func (j *job) leastWorkers(p *layout.Problem) int {
-	heapMB, executors := 0.0, 0
-	for executor := range j.graph.CPU {
-		if !p.IsRunning(executor) {
-			heapMB += j.graph.Component(executor).OnHeapMB
-			executors++
-		}
-	}
-	return max(divideUp(executors, p.MaxExecutorsPerWorker), workersFor(heapMB, p.MaxHeapMB))
+func leastWorkers(p *layout.Problem) int {
+	unplaced := p.Unplaced()
+	return max(divideUp(unplaced.Executors, p.MaxExecutorsPerWorker), workersFor(unplaced.HeapMB, p.MaxHeapMB))
 }
 
 func (r *round) whyNoSlots() cluster.Reason {

@@ -23,10 +23,11 @@ type Fleet struct {
 	// ResourceNames names each place of a Resources.
 	ResourceNames []string
 	Racks, Slots  int
+	// Capacity sums that of all machines.
+	Capacity Resources
 	// MaxUnitPrice is the highest price of a CPU point.
 	MaxUnitPrice float64
 
-	capacity    Resources
 	indexOf     map[string]int
 	free        []float64 // by machine, then resource
 	busyCPU     []float64
@@ -62,10 +63,10 @@ func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 			}
 		}
 	}
-	f.Racks, f.capacity = len(racks), f.NewLoad().Request
+	f.Racks, f.Capacity = len(racks), f.NewLoad().Request
 	for _, machine := range f.Machines {
 		f.Slots += machine.Slots
-		f.capacity.Add(machine.Capacity, 1)
+		f.Capacity.Add(machine.Capacity, 1)
 	}
 	f.busyCPU, f.workers, f.hostWorkers = make([]float64, len(f.Machines)), make([]int, len(f.Machines)), make([]int, len(hosts))
 	return f
@@ -86,15 +87,6 @@ func (m *Machine) UnitPrice() float64 { return m.Price / m.CPUPoints() }
 
 // GenericNames names the generic resources.
 func (f *Fleet) GenericNames() []string { return f.ResourceNames[firstGeneric:] }
-
-// DominantShare is the greatest share that a request takes of any of the whole fleet's resources.
-func (f *Fleet) DominantShare(request Resources) float64 {
-	share := 0.0
-	for resource, amount := range request {
-		share = max(share, amount/max(f.capacity[resource], Slack))
-	}
-	return share
-}
 
 // NewLoad is a load of nothing.
 func (f *Fleet) NewLoad() Load { return Load{Request: make(Resources, len(f.ResourceNames))} }

@@ -38,6 +38,15 @@ func (r Resources) Holds(request Resources) bool {
 	return true
 }
 
+// DominantShare is the greatest share that a request takes of any one resource.
+func (r Resources) DominantShare(request Resources) float64 {
+	share := 0.0
+	for i, amount := range request {
+		share = max(share, amount/max(r[i], Slack))
+	}
+	return share
+}
+
 // Load is what some executors and workers put on a machine.
 type Load struct {
 	Request Resources

@@ -48,6 +48,16 @@ func (p *Problem) IsRunning(executor int) bool {
 	return p.Running.WorkerOf[executor] != simulator.Unplaced
 }
 
+// Unplaced sums the executors that are in no healthy worker.
+func (p *Problem) Unplaced() (all Contents) {
+	for executor, component := range p.Graph.ComponentOf {
+		if !p.IsRunning(executor) {
+			all.Add(p.Graph, component)
+		}
+	}
+	return all
+}
+
 // Layout is a placement under construction. Its first workers are those of Problem.Running.
 type Layout struct {
 	*Problem

@@ -40,11 +40,7 @@ func newQueue(l *layout.Layout) *queue {
 func (q *queue) largestFirst(fleet *simulator.Fleet) {
 	free := FreeResources(fleet)
 	for _, component := range q.graph.Components {
-		share := 0.0
-		for resource, amount := range component.Request {
-			share = max(share, amount/max(free[resource], simulator.Slack))
-		}
-		q.rank = append(q.rank, -share)
+		q.rank = append(q.rank, -free.DominantShare(component.Request))
 	}
 }
 

@@ -19,14 +19,13 @@ func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layo
 	machines := slices.DeleteFunc(l.Fleet.WithFreeSlots(), func(machine int) bool {
 		return !withPriced && l.Fleet.Machines[machine].Price > 0 || !q.anyFits(l.Fleet.Free(machine))
 	})
-	heapMB, wantedCPU := 0.0, 0.0
+	wantedCPU := 0.0
 	for executor, cpu := range p.Graph.CPU {
 		if !p.IsRunning(executor) {
-			heapMB += p.Graph.Component(executor).OnHeapMB
 			wantedCPU += max(cpu, simulator.CoreCPU)
 		}
 	}
-	most := min(maxMachines, len(machines), q.leftCount, max(1, int(min(heapMB/p.MinHeapMB, layout.NoLimit))))
+	most := min(maxMachines, len(machines), q.leftCount, max(1, int(min(p.Unplaced().HeapMB/p.MinHeapMB, layout.NoLimit))))
 	if most <= 0 {
 		return nil
 	}

@@ -1,0 +1,27 @@
+# Yahoo's ad analytics: parse JSON, filter, project, join, count in windows.
+cores: {host-1: 0.45, host-2: 0.45, host-3: 0.45, host-4: 0.45}
+app: ad-analytics
+components:
+  - {id: read, executors: 2}
+  - {id: parse, executors: 4}
+  - {id: filter, executors: 2}
+  - {id: project, executors: 2}
+  - {id: join, executors: 3}
+  - {id: window, executors: 4}
+conf:
+  topology.workers: 4
+  topology.max.spout.pending: 1000
+paced_tuples_per_s: 2000
+ras_tunings:
+  spread: # Requests that fill the cluster evenly.
+    topology.worker.max.heap.size.mb: 4096
+    topology.component.cpu.pcore.percent: 66
+    topology.acker.executors: 4
+  proximity: # The same, with neighbours placed together, and one acker.
+    topology.worker.max.heap.size.mb: 4096
+    topology.component.cpu.pcore.percent: 80
+    topology.acker.executors: 1
+    topology.ras.order.executors.by.proximity.needs: true
+  one-worker: # Nothing is serialised.
+    topology.worker.max.heap.size.mb: 4096
+    topology.acker.executors: 1

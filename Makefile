@@ -6,9 +6,9 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 sources = $(shell find $(1) -name target -prune -o -type f -print)
 HARNESS_JAR := testbed/jvm/harness/target/harness.jar
 
-.PHONY: build demo test test-unit test-live testbed lint format fuzz bench-round bench-plan thrift clean help dist/stormbridge
+.PHONY: build demo test test-unit test-live testbed lint format fuzz bench-live bench-probe bench-round bench-plan calibrate thrift clean help dist/stormbridge
 
-build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and the shim, in dist/
+build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and both jars, in dist/
 
 demo: testbed ## Place and repair a topology on a real local Storm cluster
 	@go build -o .build/demo ./testbed/cmd/demo
@@ -39,14 +39,26 @@ FUZZTIME ?= 30s
 fuzz: ## Fuzz each parser for FUZZTIME
 	go test ./scheduler -run '^$$' -fuzz FuzzSnapshotFile -fuzztime $(FUZZTIME)
 	go test ./nimbusclient -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
+	go test ./bridge/measure -run '^$$' -fuzz FuzzReport -fuzztime $(FUZZTIME)
 	go test ./nimbusclient -run '^$$' -fuzz FuzzConf -fuzztime $(FUZZTIME)
+
+bench-live: testbed ## Throughput and latency beside Storm's schedulers; needs root. ARGS=-quick takes 30 minutes, ARGS=-h says more
+	@go build -o .build/bench-live ./testbed/cmd/bench-live
+	@.build/bench-live $(ARGS)
+
+calibrate: testbed ## Fit the simulator's costs on the testbed; needs root and 40 minutes. ARGS=-h says more
+	@go build -o .build/calibrate ./testbed/cmd/calibrate
+	@.build/calibrate $(ARGS)
+
+bench-probe: testbed ## Time what the probe adds to a tuple
+	java -cp 'testbed/jvm/probe-bench/target/probe-bench.jar:testbed/jvm/probe-bench/target/lib/*:dist/stormbridge-worker.jar' stormbridge.probebench.ProbeBenchmark
 
 bench-round: testbed ## Time a round inside a real Nimbus, beside Storm's schedulers
 	@go build -o .build/bench-round ./testbed/cmd/bench-round
 	@.build/bench-round
 
-bench-plan: ## Time planning on synthetic clusters of several sizes
-	go test ./scheduler -run '^$$' -bench . -benchmem
+bench-plan: ## Time planning and the simulator on synthetic clusters of several sizes
+	go test -p 1 ./simulator ./scheduler -run '^$$' -bench . -benchmem
 
 thrift: ## Regenerate the Thrift code; needs the Thrift compiler, 0.22
 	thrift --gen go:skip_remote -out nimbusclient/internal nimbusclient/storm.thrift
@@ -64,7 +76,7 @@ dist/stormbridge:
 dist/stormbridge-scheduler.jar: $(call sources,storm-plugin) cluster/scheduling-keys.txt
 	$(MVN) -f storm-plugin -Dmaven.test.skip package
 	mkdir -p dist
-	cp storm-plugin/scheduler/target/stormbridge-scheduler.jar $@
+	cp storm-plugin/worker/target/stormbridge-worker.jar storm-plugin/scheduler/target/stormbridge-scheduler.jar dist
 
 $(HARNESS_JAR): $(call sources,testbed/jvm) storm-plugin/pom.xml
 	rm -rf testbed/jvm/*/target/lib

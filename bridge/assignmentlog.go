@@ -125,6 +125,9 @@ func (a *AssignmentLog) logChanges(d decision) {
 			}
 			if index == 0 { // These are the same for all of a topology's changes.
 				fields["why"], fields["prepared"] = p.Why, d.prepared
+				if p.Basis != nil {
+					fields["basis"] = p.Basis.Text
+				}
 			}
 			event.WithFields(fields).Info("worker assigned")
 		}

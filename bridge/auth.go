@@ -40,14 +40,21 @@ func (d *Daemon) authorise(r *http.Request) error {
 		}
 		return nil
 	}
-	token, err := readToken(d.conf.TokenFile)
+	// Either file may have changed since the start.
+	if err := CheckTokensDiffer(d.conf.TokenFile, d.conf.ProbeTokenFile); err != nil {
+		return statusError{http.StatusUnauthorized, errors.New("the probe's token is the same as the shim's, so neither is taken here")}
+	}
+	return checkToken(r, d.conf.TokenFile, "stormbridge.token.file must hold the same one for Nimbus and the daemon")
+}
+
+func checkToken(r *http.Request, tokenFile, advice string) error {
+	token, err := readToken(tokenFile)
 	if err != nil {
-		d.log.WithError(err).Error("cannot read the token")
-		return errors.New("the daemon cannot read its token; see its log")
+		return privateError{"the daemon cannot read its token; see its log", err}
 	}
 	offered, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	if !isBearer || subtle.ConstantTimeCompare([]byte(offered), token) != 1 {
-		return statusError{http.StatusUnauthorized, errors.New("the token is missing or wrong; stormbridge.token.file must hold the same one for Nimbus and the daemon")}
+		return statusError{http.StatusUnauthorized, errors.New("the token is missing or wrong; " + advice)}
 	}
 	return nil
 }

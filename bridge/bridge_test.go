@@ -24,6 +24,7 @@ import (
 type shim struct {
 	t        *testing.T
 	daemon   *Daemon
+	probes   http.Handler
 	log, own bytes.Buffer
 }
 
@@ -36,6 +37,7 @@ func newShim(t *testing.T, tokenFile string) *shim {
 	conf := nimbusclient.DefaultConf()
 	conf.TokenFile = tokenFile
 	s.daemon = New(conf, NewAssignmentLog(events), own)
+	s.probes = s.daemon.ProbeHandler()
 	return s
 }
 
@@ -102,8 +104,8 @@ func TestARepairIsLoggedOnceNimbusHasTakenIt(t *testing.T) {
 
 	s.report(fmt.Sprintf(`{"outcome": "applied", "plan": %q}`, reply.PlanID))
 	assert.Equal(t, `level=info msg="worker assigned" plan=`+reply.PlanID+` topology=orders reason=supervisor_lost move="parse[2-3]" `+
-		`from="node-b:6700" to="node-a:6701" restarts=0 remote="0%" headroom=6.67x prepared=false `+
-		`why="randommove from packed slices, the best of 2 by the simulator"`+"\n", s.logged())
+		`from="node-b:6700" to="node-a:6701" restarts=0 remote="0%" headroom=Nx prepared=false basis="declared figures, since nothing is measured yet" `+
+		`why="randommove from packed slices, the best of 2 by the simulator"`+"\n", regexp.MustCompile(`[\d.]+x `).ReplaceAllString(s.logged(), "Nx "))
 }
 
 func TestASettledClusterGivesNoChangeAndNoLog(t *testing.T) {

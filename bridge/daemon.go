@@ -1,5 +1,5 @@
 // Package bridge is the daemon: it answers the shim's rounds over HTTP, prepares plans when ZooKeeper shows
-// work on the way, and keeps the assignment log.
+// work on the way, measures what runs, and keeps the assignment log.
 package bridge
 
 import (
@@ -12,7 +12,11 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus"
+	"golang.org/x/net/netutil"
+	"golang.org/x/sync/errgroup"
 
+	"stormbridge/bridge/measure"
+	"stormbridge/bridge/profiles"
 	"stormbridge/cluster"
 	"stormbridge/nimbusclient"
 )
@@ -22,8 +26,11 @@ type Daemon struct {
 	conf        nimbusclient.Conf
 	assignments *AssignmentLog
 	// log takes what is about the daemon itself.
-	log     logrus.FieldLogger
-	planner planner
+	log          logrus.FieldLogger
+	planner      planner
+	measurements measurements
+	// store is nil if profiles cannot be kept.
+	store *profiles.Store
 	// changed wakes the preparer.
 	changed chan struct{}
 
@@ -31,6 +38,8 @@ type Daemon struct {
 	// lastRound is the shim's last snapshot, which is the authority on what ZooKeeper does not hold.
 	lastRound   *cluster.Snapshot
 	lastRoundAt time.Time
+	// view has the workers whose probes may report.
+	view *cluster.Snapshot
 	// state is nil while ZooKeeper cannot be read.
 	state *nimbusclient.State
 	// faults holds the current fault of each thing that the daemon depends on.
@@ -39,7 +48,10 @@ type Daemon struct {
 
 // New makes a daemon that is not serving yet.
 func New(conf nimbusclient.Conf, assignments *AssignmentLog, log logrus.FieldLogger) *Daemon {
-	return &Daemon{conf: conf, assignments: assignments, log: log, changed: make(chan struct{}, 1), faults: map[string]string{}}
+	return &Daemon{
+		conf: conf, assignments: assignments, log: log, measurements: measurements{known: measure.NewKnowledge()},
+		changed: make(chan struct{}, 1), view: &cluster.Snapshot{}, faults: map[string]string{},
+	}
 }
 
 // Listen opens the daemon's port. Whoever reaches it can write in the assignment log, so any address but
@@ -61,34 +73,44 @@ func Listen(ctx context.Context, address, tokenFile string) (net.Listener, error
 	return new(net.ListenConfig).Listen(ctx, "tcp", resolved.String())
 }
 
-// Serve answers on the listener and watches the cluster, until the context ends.
-func (d *Daemon) Serve(ctx context.Context, listener net.Listener) error {
-	ctx, stop := context.WithCancel(ctx)
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer stop()
-	background.Go(func() {
+// Serve answers on the listeners, watches the cluster and measures it, until the context ends. The probes'
+// listener may be nil.
+func (d *Daemon) Serve(ctx context.Context, listener, probeListener net.Listener) error {
+	group, ctx := errgroup.WithContext(ctx)
+	watch := func(ctx context.Context) {
 		nimbusclient.Watch(ctx, d.conf, func(state *nimbusclient.State) { d.setState(state, nil) }, func(err error) { d.setState(nil, err) })
-	})
-	background.Go(func() { d.prepareUntilDone(ctx) })
-
-	server := &http.Server{Handler: d.Handler(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
-	background.Go(func() {
-		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
-		defer cancel()
-		_ = server.Shutdown(grace) // A round that takes longer falls back in the shim.
-	})
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	}
+	for _, work := range []func(context.Context){watch, d.prepareUntilDone, d.pollUntilDone, d.saveUntilDone} {
+		group.Go(func() error { work(ctx); return nil })
+	}
+	serve := func(listener net.Listener, handler http.Handler) {
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
+		group.Go(func() error { return server.Serve(listener) })
+		group.Go(func() error {
+			<-ctx.Done()
+			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+			defer cancel()
+			_ = server.Shutdown(grace) // A round that takes longer falls back in the shim.
+			return nil
+		})
+	}
+	if serve(listener, d.Handler()); probeListener != nil {
+		// Workers must not be able to use up the files that the shim's connection needs.
+		serve(netutil.LimitListener(probeListener, maxProbeConnections), d.ProbeHandler())
+	}
+	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
 }
 
+const maxProbeConnections = 256
+
 // The things that can be at fault. Rounds need none of them.
 const (
-	zooKeeper = "zookeeper"
-	thrift    = "thrift"
+	zooKeeper    = "zookeeper"
+	thrift       = "thrift"
+	profileStore = "profiles"
 )
 
 func (d *Daemon) setState(state *nimbusclient.State, err error) {
@@ -104,14 +126,18 @@ func (d *Daemon) setFault(source string, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, wasFaulty := d.faults[source]
+	begins, ends := "cannot read the cluster; rounds still work, without Nimbus's stats or plans prepared ahead", "the cluster can be read again"
+	if source == profileStore {
+		begins, ends = "cannot keep profiles; what is measured lasts only until the daemon stops", "profiles are kept again"
+	}
 	if err == nil {
 		if delete(d.faults, source); wasFaulty {
-			d.log.WithField("source", source).Info("the cluster can be read again")
+			d.log.WithField("source", source).Info(ends)
 		}
 		return
 	}
 	if d.faults[source] = err.Error(); !wasFaulty {
-		d.log.WithField("source", source).WithError(err).Warn("cannot read the cluster; rounds still work, without plans prepared ahead")
+		d.log.WithField("source", source).WithError(err).Warn(begins)
 	}
 }
 

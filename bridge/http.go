@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/time/rate"
 
 	"stormbridge/cluster"
 )
@@ -20,8 +21,9 @@ func (d *Daemon) Handler() http.Handler {
 		writeJSON(w, http.StatusOK, map[string]bool{"alive": true})
 	})
 	mux.HandleFunc("GET /readyz", d.serveReadiness)
-	mux.Handle("POST /v1/rounds", d.forShim(d.answerRound))
-	mux.Handle("POST /v1/reports", d.forShim(d.takeReport))
+	mux.Handle("POST /v1/rounds", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.answerRound))
+	mux.Handle("POST /v1/reports", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.takeReport))
+	mux.Handle("GET /v1/snapshot", d.endpoint(d.authorise, 0, d.giveSnapshot))
 	return mux
 }
 
@@ -31,14 +33,22 @@ type statusError struct {
 	error
 }
 
-// forShim guards an endpoint, bounds its body and writes its answer. The shim shows an error's text to the operator.
-func (d *Daemon) forShim(answer func(body []byte) (any, error)) http.Handler {
+// privateError is a failure whose cause is for the log, and not for a caller who may be anyone.
+type privateError struct {
+	told string
+	error
+}
+
+// endpoint guards a request, bounds its body and writes its answer. The shim shows an error's text to the operator.
+func (d *Daemon) endpoint(authorise func(*http.Request) error, maxBytes int64, answer func(body []byte) (any, error)) http.Handler {
+	// Every worker may have the same fault, and the shim has it each round.
+	logOften := rate.Sometimes{Interval: time.Minute}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var reply any
-		err := d.authorise(r)
+		err := authorise(r)
 		if err == nil {
 			var body []byte
-			if body, err = readBody(w, r); err == nil {
+			if body, err = readBody(w, r, maxBytes); err == nil {
 				reply, err = answer(body)
 			}
 		}
@@ -50,17 +60,22 @@ func (d *Daemon) forShim(answer func(body []byte) (any, error)) http.Handler {
 		if known, ok := errors.AsType[statusError](err); ok {
 			status = known.status
 		}
-		d.log.WithField("path", r.URL.Path).WithField("client", r.RemoteAddr).WithError(err).Error("request refused")
+		logOften.Do(func() {
+			d.log.WithField("path", r.URL.Path).WithField("client", r.RemoteAddr).WithError(err).Error("request refused")
+		})
+		if private, ok := errors.AsType[privateError](err); ok {
+			err = errors.New(private.told)
+		}
 		http.Error(w, err.Error(), status)
 	})
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	tooLarge := statusError{http.StatusRequestEntityTooLarge, fmt.Errorf("the body is past the limit of %d MiB", cluster.MaxSnapshotBytes>>20)}
-	if r.ContentLength > cluster.MaxSnapshotBytes {
+func readBody(w http.ResponseWriter, r *http.Request, maxBytes int64) ([]byte, error) {
+	tooLarge := statusError{http.StatusRequestEntityTooLarge, fmt.Errorf("the body is past the limit of %d MiB", maxBytes>>20)}
+	if r.ContentLength > maxBytes {
 		return nil, tooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, cluster.MaxSnapshotBytes))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBytes))
 	if _, overLimit := errors.AsType[*http.MaxBytesError](err); overLimit {
 		return nil, tooLarge
 	}
@@ -82,6 +97,15 @@ func (d *Daemon) takeReport(body []byte) (any, error) {
 		return nil, statusError{http.StatusBadRequest, err}
 	}
 	return struct{}{}, nil
+}
+
+func (d *Daemon) giveSnapshot([]byte) (any, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if time.Since(d.lastRoundAt) > recentRound {
+		return nil, statusError{http.StatusServiceUnavailable, errors.New("no round has come in the last minute; ask the daemon beside the leading Nimbus")}
+	}
+	return d.lastRound, nil
 }
 
 // recentRound is how long a round shows that the shim is in touch: several of Nimbus's default periods.

@@ -31,6 +31,7 @@ func (d *Daemon) answerRound(body []byte) (any, error) {
 	}
 	snapshot.Sort()
 	badSettings := snapshot.DropBadSettings()
+	d.addMeasurements(snapshot)
 	plan, prepared, err := d.planner.plan(snapshot)
 	if err != nil {
 		return nil, err
@@ -42,6 +43,11 @@ func (d *Daemon) answerRound(body []byte) (any, error) {
 	}
 	d.lastRound, d.lastRoundAt = snapshot, time.Now()
 	d.mu.Unlock()
+	d.setView(snapshot, true)
+	d.measurements.publish()
+	if plan.ID == "" {
+		d.wakePreparer() // What it has prepared is from the measurements before.
+	}
 	d.assignments.round(decision{snapshot: snapshot, plan: plan, prepared: prepared}, badSettings)
 	return newRoundReply(snapshot, plan), nil
 }

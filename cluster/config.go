@@ -28,6 +28,10 @@ const (
 	KeyHeapFollowsPacking    = "stormbridge.heap.follows.packing"
 	KeyPackedHeapMB          = "topology.stormbridge.worker.max.heap.mb"
 	KeyExactWorkers          = "topology.stormbridge.workers.exact"
+	KeyMaxSpoutPending       = "topology.max.spout.pending"
+	KeyBoltSpins             = "topology.bolt.wait.progressive.level2.count"
+	KeyBoltSleepMillis       = "topology.bolt.wait.progressive.level3.sleep.millis"
+	KeyRackLinkMbps          = "stormbridge.rack.link.mbps"
 )
 
 const (
@@ -91,7 +95,11 @@ func keepSchedulingKeys(conf map[string]any) Config {
 	return config
 }
 
-// DropBadSettings removes config keys and prices that cannot be read, and returns an error for each. A file
+var metaNumbers = []struct{ key, want string }{
+	{"price", "a price per hour such as 0.34"}, {"link.mbps", "megabits a second such as 1000"},
+}
+
+// DropBadSettings removes config keys and numbers in meta that cannot be read, and returns an error for each. A file
 // is refused for them. A live round goes on, since one topology's slip must not stop the others.
 func (s *Snapshot) DropBadSettings() []error {
 	var problems []error
@@ -100,11 +108,13 @@ func (s *Snapshot) DropBadSettings() []error {
 	}
 	for i := range s.Supervisors {
 		meta := s.Supervisors[i].Meta
-		if text, priced := meta["price"]; priced {
-			if price, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || !isQuantity(price) {
-				delete(meta, "price")
-				problems = append(problems, within("supervisors", i, s.Supervisors[i].HostName(),
-					fmt.Errorf("meta.price: want a price per hour such as 0.34, got %q", text)))
+		for _, number := range metaNumbers {
+			if text, isSet := meta[number.key]; isSet {
+				if value, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || !isQuantity(value) {
+					delete(meta, number.key)
+					problems = append(problems, within("supervisors", i, s.Supervisors[i].HostName(),
+						fmt.Errorf("meta.%s: want %s, got %q", number.key, number.want, text)))
+				}
 			}
 		}
 	}

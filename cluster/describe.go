@@ -42,7 +42,7 @@ func (p *TopologyPlan) Summary(t *Topology, hosts Hosts) string {
 
 // Plural counts a regular noun.
 func Plural(count int, noun string) string {
-	if stem, endsInY := strings.CutSuffix(noun, "y"); count != 1 && endsInY {
+	if stem, endsInY := strings.CutSuffix(noun, "y"); count != 1 && endsInY && !strings.HasSuffix(stem, "a") {
 		noun = stem + "ies"
 	} else if count != 1 {
 		noun += "s"

@@ -32,6 +32,8 @@ type TopologyPlan struct {
 	Warnings []Reason `json:"warnings,omitempty"`
 	// Why says how the placement was chosen, when there are changes.
 	Why string `json:"why,omitempty"`
+	// Basis says which figures that, and the predictions, rest on.
+	Basis *Reason `json:"basis,omitzero"`
 	// Before predicts the placement that a rebalance replaced, and After this one.
 	Before *Prediction `json:"simulated_before,omitzero"`
 	After  *Prediction `json:"simulated,omitzero"`
@@ -80,6 +82,7 @@ const (
 	UnplacedShortage    Code = "shortage"
 	UnplacedFragmented  Code = "fragmented"
 	UnplacedPortsHidden Code = "port_hidden"
+	UnplacedInSnapshot  Code = "not_in_snapshot"
 )
 
 // What an operator should know about a topology that runs.
@@ -92,6 +95,8 @@ const (
 	WarnIgnoredRule    Code = "ignored_rule"
 	WarnSupervisorGone Code = "supervisor_gone"
 	WarnBadSetting     Code = "bad_setting"
+	WarnKeySkew        Code = "key_skew"
+	WarnHeapTight      Code = "heap_tight"
 )
 
 // Reason is a code and a sentence that says what to do about it.
@@ -103,21 +108,4 @@ type Reason struct {
 // Because makes a Reason.
 func Because(code Code, format string, args ...any) Reason {
 	return Reason{Code: code, Text: fmt.Sprintf(format, args...)}
-}
-
-// MaxHeadroom stands for a headroom that nothing limits.
-const MaxHeadroom = 1000
-
-// Prediction is what the simulator expects of a placement. Nothing in it is measured.
-type Prediction struct {
-	// Headroom is the factor by which the load could grow before an executor or a machine saturates.
-	Headroom float64 `json:"headroom"`
-	// OverloadedExecutors counts those that routing would push past a core.
-	OverloadedExecutors int `json:"overloaded_executors"`
-	// The shares of all tuples that leave their worker, supervisor and rack.
-	AcrossWorkers     float64 `json:"across_workers"`
-	AcrossSupervisors float64 `json:"across_supervisors"`
-	AcrossRacks       float64 `json:"across_racks"`
-	// PricePerHour is that of the hosts which run for this topology alone.
-	PricePerHour float64 `json:"price_per_hour"`
 }

@@ -14,6 +14,11 @@ type Settings struct {
 	Priority     int
 	AckersChosen bool // topology.acker.executors is set
 	LoadAware    bool
+	// MaxSpoutPending is for each spout task, or 0 for no limit.
+	MaxSpoutPending float64
+	// An idle bolt spins for a while if BoltsSpin is set, and then wakes every BoltSleepMillis.
+	BoltsSpin       bool
+	BoltSleepMillis float64
 	// MaxHeapMB caps a worker under ras rules, and PackedHeapMB one that we pack under default rules.
 	MaxHeapMB, PackedHeapMB                     float64
 	Heap                                        Heap
@@ -29,12 +34,20 @@ func (s *Snapshot) Settings(t *Topology) Settings {
 		Priority:              int(l.number(KeyPriority, 29)),
 		AckersChosen:          l.value(KeyAckers) != nil,
 		LoadAware:             !l.flag(KeyDisableLoadAware, false),
+		MaxSpoutPending:       l.number(KeyMaxSpoutPending, 0),
+		BoltsSpin:             l.number(KeyBoltSpins, 1000) > 0,
+		BoltSleepMillis:       max(1, l.number(KeyBoltSleepMillis, 1)),
 		MaxHeapMB:             l.number(KeyMaxHeapMB, 768),
 		PackedHeapMB:          l.number(KeyPackedHeapMB, 4096),
 		Heap:                  l.heap(),
 		OneComponentPerWorker: l.flag(KeyOneComponentPerWorker, false),
 		OneExecutorPerWorker:  l.flag(KeyOneExecutorPerWorker, false),
 	}
+}
+
+// RackLinkMbps is what each rack's link to the others carries each way; 0 means no known limit.
+func (s *Snapshot) RackLinkMbps() float64 {
+	return lookup{cluster: s.Config}.number(KeyRackLinkMbps, 0)
 }
 
 // IgnoredRules names what the topology or the cluster asks for and stormbridge does not enforce.

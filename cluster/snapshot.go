@@ -35,9 +35,10 @@ const AckerID = "__acker"
 
 // Snapshot is everything that a scheduling decision depends on.
 type Snapshot struct {
-	Format int    `json:"format"`
-	Rules  Rules  `json:"rules"`
-	Config Config `json:"config,omitempty"`
+	Format      int         `json:"format"`
+	Rules       Rules       `json:"rules"`
+	Config      Config      `json:"config,omitempty"`
+	CostFactors CostFactors `json:"cost_factors,omitzero"`
 	// FirstRound is set when the shim remembers no earlier round, so FormerWorkers are unknown.
 	FirstRound  bool         `json:"first_round,omitzero"`
 	Supervisors []Supervisor `json:"supervisors"`
@@ -57,26 +58,43 @@ type Supervisor struct {
 	Resources   map[string]float64 `json:"resources,omitempty"`
 	Meta        map[string]string  `json:"meta,omitempty"`
 	Blacklisted bool               `json:"blacklisted,omitzero"`
+	Measured    MeasuredMachine    `json:"measured,omitzero"`
 }
+
+// UsableCPU is what its workers can really use, as far as is known.
+func (s *Supervisor) UsableCPU() float64 { return cmp.Or(s.Measured.CPU, s.CPU) }
+
+// Speed is that of one of its cores.
+func (s *Supervisor) Speed() float64 { return cmp.Or(s.Measured.Speed, 1) }
 
 // HostName is the supervisor's host, which defaults to its id.
 func (s *Supervisor) HostName() string { return cmp.Or(s.Host, s.ID) }
 
 // PricePerHour is what the host costs while it runs any worker; 0 means that it is paid for anyway.
-func (s *Supervisor) PricePerHour() float64 {
-	price, _ := strconv.ParseFloat(strings.TrimSpace(s.Meta["price"]), 64) // DropBadSettings has vetted it.
-	return price
+func (s *Supervisor) PricePerHour() float64 { return s.metaNumber("price") }
+
+// LinkMbps is what its network link carries each way; 0 means no known limit.
+func (s *Supervisor) LinkMbps() float64 { return s.metaNumber("link.mbps") }
+
+func (s *Supervisor) metaNumber(key string) float64 {
+	text, isSet := s.Meta[key]
+	if !isSet {
+		return 0
+	}
+	number, _ := strconv.ParseFloat(strings.TrimSpace(text), 64) // DropBadSettings has vetted it.
+	return number
 }
 
 // Topology is one submitted topology and where it runs now.
 type Topology struct {
-	ID             string      `json:"id"`
-	Name           string      `json:"name,omitempty"`
-	LaunchTimeSecs int64       `json:"launch_time_secs,omitzero"`
-	Config         Config      `json:"config,omitempty"`
-	Components     []Component `json:"components"`
-	Streams        []Stream    `json:"streams,omitempty"`
-	Workers        []Worker    `json:"workers,omitempty"`
+	ID             string           `json:"id"`
+	Name           string           `json:"name,omitempty"`
+	LaunchTimeSecs int64            `json:"launch_time_secs,omitzero"`
+	Config         Config           `json:"config,omitempty"`
+	Components     []Component      `json:"components"`
+	Streams        []Stream         `json:"streams,omitempty"`
+	Measured       MeasuredTopology `json:"measured,omitzero"`
+	Workers        []Worker         `json:"workers,omitempty"`
 	// FormerWorkers ran after the last round and are missing from this one. Nimbus shows a dead worker and a
 	// rebalanced topology alike, as executors with no slot; only this memory tells them apart.
 	FormerWorkers []FormerWorker `json:"former_workers,omitempty"`
@@ -140,6 +158,16 @@ type Component struct {
 	Config       Config             `json:"config,omitempty"`
 	StateMB      *float64           `json:"state_mb,omitzero"`
 	CPUUsed      PerExecutor        `json:"cpu_used,omitempty"`
+	// Waiting is how much of an executor's time goes on I/O, in points. It fills the thread and uses no CPU.
+	Waiting float64 `json:"waiting,omitzero"`
+}
+
+// ExecutorOf numbers the executor that runs one of its tasks, both counted from 0. The larger executors come first
+// (Utils#partitionFixed).
+func (c *Component) ExecutorOf(task int) int {
+	tasks := max(c.Tasks, c.Executors)
+	size, larger := tasks/c.Executors, tasks%c.Executors
+	return max(task/(size+1), (task-larger)/size)
 }
 
 // IsSystemID reports whether Storm added the component or stream by itself.
@@ -159,6 +187,14 @@ type PerExecutor []float64
 // At is the figure of one executor. The list must not be empty.
 func (p PerExecutor) At(executor int) float64 { return p[min(executor, len(p)-1)] }
 
+// Total sums a list that has one figure for each executor.
+func (p PerExecutor) Total() (total float64) {
+	for _, figure := range p {
+		total += figure
+	}
+	return total
+}
+
 // Grouping is Storm's rule for which executor receives a tuple.
 type Grouping string
 
@@ -173,6 +209,12 @@ const (
 	Direct         Grouping = "direct"
 	Custom         Grouping = "custom"
 )
+
+// PrefersNear reports whether the receiver can depend on the placement.
+func (g Grouping) PrefersNear() bool { return g == Shuffle || g == LocalOrShuffle }
+
+// IsKeyed reports whether the data or the user's code picks the receiver.
+func (g Grouping) IsKeyed() bool { return g == Fields || g == Direct || g == Custom }
 
 // Groupings lists every grouping.
 var Groupings = []Grouping{Shuffle, LocalOrShuffle, Fields, All, Global, None, Direct, Custom}

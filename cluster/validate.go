@@ -34,6 +34,9 @@ func (s *Snapshot) Validate() error {
 	case len(s.Supervisors) > MaxSupervisors:
 		return fmt.Errorf("supervisors: %d is past the limit of %d", len(s.Supervisors), MaxSupervisors)
 	}
+	if err := firstError(validateFactor("cost_factors.idle", s.CostFactors.Idle), validateFactor("cost_factors.transfer", s.CostFactors.Transfer)); err != nil {
+		return err
+	}
 	supervisorIDs := map[string]bool{}
 	for i := range s.Supervisors {
 		if err := s.Supervisors[i].validate(supervisorIDs); err != nil {
@@ -95,6 +98,14 @@ func validateQuantities(field string, numbers ...float64) error {
 	return nil
 }
 
+// validateFactor lets 0 through, which stands for 1.
+func validateFactor(field string, factor float64) error {
+	if factor != 0 && (factor < 0.01 || factor > 100) {
+		return fmt.Errorf("%s: want a factor from 0.01 to 100, got %v", field, factor)
+	}
+	return nil
+}
+
 func validateOptional(field string, number *float64) error {
 	if number == nil {
 		return nil
@@ -146,11 +157,12 @@ func (s *Supervisor) validate(ids map[string]bool) error {
 			return fmt.Errorf("ports: %d is listed twice", port)
 		}
 	}
-	return firstError(validateQuantities("cpu", s.CPU), validateQuantities("memory_mb", s.MemoryMB), validateResources(s.Resources))
+	return firstError(validateQuantities("cpu", s.CPU), validateQuantities("memory_mb", s.MemoryMB), validateResources(s.Resources),
+		validateQuantities("measured.cpu", s.Measured.CPU), validateFactor("measured.speed", s.Measured.Speed))
 }
 
 func (t *Topology) validate(ids map[string]bool, usedSlots map[Slot]string) error {
-	if err := claimID(t.ID, ids); err != nil {
+	if err := firstError(claimID(t.ID, ids), t.Measured.validate()); err != nil {
 		return err
 	}
 	if t.Components == nil {
@@ -210,7 +222,7 @@ func (c *Component) validate(ids map[string]bool) error {
 	}
 	return firstError(validateQuantities("cpu", c.CPU), validateQuantities("on_heap_mb", c.OnHeapMB),
 		validateQuantities("off_heap_mb", c.OffHeapMB), validateQuantities("cpu_used", c.CPUUsed...),
-		validateOptional("state_mb", c.StateMB), validateResources(c.Resources))
+		validateQuantities("waiting", c.Waiting), validateOptional("state_mb", c.StateMB), validateResources(c.Resources))
 }
 
 func validateComponentID(field, id string, components map[string]*Component) error {

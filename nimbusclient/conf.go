@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -35,6 +36,13 @@ type Conf struct {
 	// DaemonURL is where the shim calls the daemon, and TokenFile the path of the token that both use.
 	DaemonURL *url.URL
 	TokenFile string
+	// Probes report to ProbePort, with the token in ProbeTokenFile. With no such file, the port stays closed.
+	ProbePort      int
+	ProbeTokenFile string
+	// HeapFollowsIsSet means that the operator has had the last word on that, whatever the probes find.
+	HeapFollowsIsSet bool
+	// StatsPeriod is how often workers write the stats that Nimbus serves.
+	StatsPeriod time.Duration
 }
 
 // DefaultConf has Storm's defaults, and ours.
@@ -42,7 +50,7 @@ func DefaultConf() Conf {
 	return Conf{
 		NimbusSeeds: []string{"localhost"}, NimbusPort: 6627, ThriftTransport: simpleTransport,
 		ZooKeeperServers: []string{"localhost"}, ZooKeeperPort: 2181, ZooKeeperRoot: "/storm",
-		DaemonURL: &url.URL{Scheme: "http", Host: "127.0.0.1:6680"},
+		DaemonURL: &url.URL{Scheme: "http", Host: "127.0.0.1:6680"}, ProbePort: 6681, StatsPeriod: time.Minute,
 	}
 }
 
@@ -90,7 +98,10 @@ func (c *Conf) parse(text []byte) error {
 }
 
 // shimKeys are our keys that are not for scheduling.
-var shimKeys = []string{"stormbridge.replaces", "stormbridge.url", "stormbridge.token.file", "stormbridge.deadline.ms"}
+var shimKeys = []string{
+	"stormbridge.replaces", "stormbridge.url", "stormbridge.token.file", "stormbridge.deadline.ms",
+	"stormbridge.probe.hosts", "stormbridge.probe.port", "stormbridge.probe.token.file", "stormbridge.probe.period.secs",
+}
 
 func (c *Conf) set(key string, value *yaml.Node) error {
 	if value.Tag == "!!null" {
@@ -117,6 +128,21 @@ func (c *Conf) set(key string, value *yaml.Node) error {
 		return decode(value, &c.ThriftTLS, "true or false")
 	case "stormbridge.token.file":
 		return decode(value, &c.TokenFile, "the path of a file")
+	case "stormbridge.probe.token.file":
+		return decode(value, &c.ProbeTokenFile, "the path of a file")
+	case "stormbridge.probe.port":
+		return decodeInRange(value, &c.ProbePort, 65535)
+	case "stormbridge.probe.period.secs":
+		return decodeInRange(value, new(int), 3600)
+	case "stormbridge.probe.hosts":
+		return decodeHosts(value, new([]string))
+	case "executor.metrics.frequency.secs":
+		if secs := 0; decodeInRange(value, &secs, 3600) == nil { // Storm judges its own key; the default serves for any other.
+			c.StatsPeriod = time.Duration(secs) * time.Second
+		}
+	case cluster.KeyHeapFollowsPacking:
+		c.HeapFollowsIsSet = true
+		return checkOurKey(key, value)
 	case "stormbridge.url":
 		return c.setURL(value)
 	case "stormbridge.replaces":

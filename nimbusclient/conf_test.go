@@ -61,6 +61,8 @@ func TestConfErrorsNameFileKeyAndCause(t *testing.T) {
 		"stormbridge.url: http://a:hunter2@h:1":    "stormbridge.url: want http://HOST:PORT",
 		"stormbridge.replaces: isolation":          "stormbridge.replaces: want default or ras",
 		"stormbridge.replace: ras":                 `unknown setting (did you mean "stormbridge.replaces"?)`,
+		"stormbridge.probe.hosts: hunter2":         "stormbridge.probe.hosts: want a list of hosts",
+		"stormbridge.probe.period.sec: 5":          `did you mean "stormbridge.probe.period.secs"?`,
 		"stormbridge.token: hunter2":               "stormbridge.token: unknown setting",
 		"stormbridge.heap.follows.packing: always": "want true or false",
 		"stormbridge:\n  replaces: ras":            "keys are flat",

@@ -12,8 +12,9 @@ import (
 )
 
 // TakeSnapshot saves a live cluster through Thrift and ZooKeeper alone. With empty rules, it takes them from
-// Nimbus's conf. It also returns notes on what it had to leave out.
-func TakeSnapshot(ctx context.Context, conf Conf, rules cluster.Rules) (snapshot *cluster.Snapshot, notes []string, err error) {
+// Nimbus's conf. If measure is not nil, it is given each topology's stats. It also returns notes on what it had to
+// leave out.
+func TakeSnapshot(ctx context.Context, conf Conf, rules cluster.Rules, measure func(*cluster.Snapshot, *cluster.Topology, *Stats)) (snapshot *cluster.Snapshot, notes []string, err error) {
 	state, err := ReadState(ctx, conf)
 	if err != nil {
 		return nil, nil, err
@@ -29,9 +30,9 @@ func TakeSnapshot(ctx context.Context, conf Conf, rules cluster.Rules) (snapshot
 	if notes, err = nimbus.fillClusterSettings(ctx, snapshot, rules); err != nil {
 		return nil, nil, err
 	}
-	for i := range snapshot.Topologies {
+	for i := 0; measure != nil && i < len(snapshot.Topologies); i++ {
 		if stats, err := nimbus.Stats(ctx, snapshot.Topologies[i].ID); err == nil {
-			stats.fillRates(&snapshot.Topologies[i])
+			measure(snapshot, &snapshot.Topologies[i], stats)
 		} else if !errors.Is(err, ErrNotAlive) {
 			return nil, nil, err
 		}

@@ -1,7 +1,9 @@
 package nimbusclient
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"stormbridge/cluster"
 	"stormbridge/nimbusclient/internal/stormthrift"
@@ -11,29 +13,45 @@ import (
 type Stats struct {
 	// SchedulerStatus is the text in the UI's Scheduler Info.
 	SchedulerStatus string
-	Executors       []ExecutorStats
+	// Executors are in task order.
+	Executors []ExecutorStats
 }
 
 // ExecutorStats are one executor's counts. Storm samples them, and has already scaled them up.
 type ExecutorStats struct {
 	ComponentID string
+	FirstTask   int
 	Host        string
 	Port        int
-	// UptimeSecs is 0 for an executor that has not reported yet.
+	// UptimeSecs is stamped with the counts. It is 0 for an executor that has not reported yet.
 	UptimeSecs int
+	// TuplesPerSample is the factor that they were scaled by.
+	TuplesPerSample float64
 	// Acked counts the tuples of a spout that were fully processed, since its worker started.
 	Acked int64
-	// RecentlyExecuted counts a bolt's input over the last ten minutes.
-	RecentlyExecuted map[Source]int64
+	// AllTime starts with the worker, and Recent covers at most RecentWindowSecs.
+	AllTime, Recent Counts
+}
+
+// Counts are those of one window.
+type Counts struct {
+	Executed map[Source]int64
+	// Emitted leaves out Storm's own streams.
+	Emitted int64
+	// BusyMillis is the time spent in execute, whether on the CPU or waiting.
+	BusyMillis float64
 }
 
 // Source is a stream of a component.
 type Source struct{ ComponentID, Stream string }
 
+// RecentWindowSecs is the length of Storm's shortest window.
+const RecentWindowSecs = 600
+
 const (
-	recentWindow     = "600"
-	recentWindowSecs = 600
-	noErrors         = 1 // NumErrorsChoice.NONE, which spares Nimbus a ZooKeeper read for each component.
+	recentWindow  = "600"
+	allTimeWindow = ":all-time"
+	noErrors      = 1 // NumErrorsChoice.NONE, which spares Nimbus a ZooKeeper read for each component.
 )
 
 // Stats reads the counts of every executor of a topology.
@@ -44,43 +62,40 @@ func (n *Nimbus) Stats(ctx context.Context, topologyID string) (*Stats, error) {
 	}
 	stats := &Stats{SchedulerStatus: info.SchedStatus}
 	for _, summary := range info.Executors {
-		executor := ExecutorStats{ComponentID: summary.ComponentID, Host: summary.Host, Port: int(summary.Port), RecentlyExecuted: map[Source]int64{}}
-		if summary.Stats != nil && summary.Stats.Specific != nil {
-			executor.UptimeSecs = int(summary.UptimeSecs)
-			if spout := summary.Stats.Specific.Spout; spout != nil {
-				for _, count := range spout.Acked[":all-time"] {
+		executor := ExecutorStats{ComponentID: summary.ComponentID, Host: summary.Host, Port: int(summary.Port)}
+		if summary.ExecutorInfo != nil {
+			executor.FirstTask = int(summary.ExecutorInfo.TaskStart)
+		}
+		if reported := summary.Stats; reported != nil && reported.Specific != nil {
+			executor.UptimeSecs, executor.TuplesPerSample = int(summary.UptimeSecs), reported.Rate
+			executor.AllTime, executor.Recent = countsOf(reported, allTimeWindow), countsOf(reported, recentWindow)
+			if spout := reported.Specific.Spout; spout != nil {
+				for _, count := range spout.Acked[allTimeWindow] {
 					executor.Acked += count
-				}
-			}
-			if bolt := summary.Stats.Specific.Bolt; bolt != nil {
-				for source, count := range bolt.Executed[recentWindow] {
-					executor.RecentlyExecuted[Source{source.ComponentID, source.StreamID}] = count
 				}
 			}
 		}
 		stats.Executors = append(stats.Executors, executor)
 	}
+	slices.SortFunc(stats.Executors, func(a, b ExecutorStats) int { return cmp.Compare(a.FirstTask, b.FirstTask) })
 	return stats, nil
 }
 
-// fillRates sets the rate of each stream whose receivers have all reported.
-func (s *Stats) fillRates(t *cluster.Topology) {
-	reported := map[string][]ExecutorStats{}
-	for _, executor := range s.Executors {
-		if executor.UptimeSecs > 0 {
-			reported[executor.ComponentID] = append(reported[executor.ComponentID], executor)
+func countsOf(stats *stormthrift.ExecutorStats, window string) Counts {
+	counts := Counts{Executed: map[Source]int64{}}
+	for stream, count := range stats.Emitted[window] {
+		if !cluster.IsSystemID(stream) {
+			counts.Emitted += count
 		}
 	}
-	components := t.ComponentsByID()
-	for i := range t.Streams {
-		stream := &t.Streams[i]
-		if len(reported[stream.To]) != components[stream.To].Executors {
-			continue
+	if bolt := stats.Specific.Bolt; bolt != nil {
+		// The maps' keys are pointers, so one cannot be looked up in the other.
+		for source, count := range bolt.Executed[window] {
+			counts.Executed[Source{source.ComponentID, source.StreamID}] = count
 		}
-		rate := 0.0
-		for _, executor := range reported[stream.To] {
-			rate += float64(executor.RecentlyExecuted[Source{stream.From, stream.Name}]) / float64(min(executor.UptimeSecs, recentWindowSecs))
+		for source, meanMillis := range bolt.ExecuteMsAvg[window] {
+			counts.BusyMillis += cluster.ClampQuantity(meanMillis) * float64(counts.Executed[Source{source.ComponentID, source.StreamID}])
 		}
-		stream.TuplesPerSec = new(cluster.ClampQuantity(rate))
 	}
+	return counts
 }

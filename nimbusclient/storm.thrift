@@ -60,7 +60,11 @@ struct SupervisorSummary {
 struct ClusterSummary { 1: list<SupervisorSummary> supervisors }
 
 // The outer key of each map is the window: 600, 10800, 86400 or :all-time.
-struct BoltStats { 4: map<string, map<GlobalStreamId, i64>> executed }
+struct BoltStats {
+  4: map<string, map<GlobalStreamId, i64>> executed
+  5: map<string, map<GlobalStreamId, double>> execute_ms_avg
+}
+
 struct SpoutStats { 1: map<string, map<string, i64>> acked }
 
 struct SpecificStats {
@@ -68,9 +72,16 @@ struct SpecificStats {
   2: optional SpoutStats spout
 }
 
-struct ExecutorStats { 3: SpecificStats specific }
+struct ExecutorStats {
+  1: map<string, map<string, i64>> emitted
+  3: SpecificStats specific
+  4: double rate
+}
+
+struct ExecutorInfo { 1: i32 task_start }
 
 struct ExecutorSummary {
+  1: ExecutorInfo executor_info
   2: string component_id
   3: string host
   4: i32 port

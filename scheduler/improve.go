@@ -2,25 +2,13 @@ package scheduler
 
 import (
 	"fmt"
-	"hash/fnv"
-	"math/rand/v2"
 	"slices"
-	"sync"
 
 	"stormbridge/cluster"
 	"stormbridge/policy/layout"
-	"stormbridge/policy/randommove"
 	"stormbridge/policy/start"
 	"stormbridge/simulator"
 )
-
-// candidate is a complete layout, and what it would do.
-type candidate struct {
-	*layout.Layout
-	search     randommove.Result
-	prediction cluster.Prediction
-	overdraft  float64
-}
 
 // improve searches from the reserved layout and from its rivals, and books the best by the simulator.
 func (r *round) improve(j *job) {
@@ -32,20 +20,42 @@ func (r *round) improve(j *job) {
 
 	candidates := r.search(j, layouts)
 	maxWorkers := r.affordableWorkers(j)
-	winner := best(slices.DeleteFunc(slices.Clone(candidates[:allowed]), func(c candidate) bool { return len(c.Workers) > maxWorkers }))
+	affordable := slices.DeleteFunc(slices.Clone(candidates[:allowed]), func(c candidate) bool { return len(c.Workers) > maxWorkers })
+	winner := best(append(affordable, r.refine(j, affordable, maxWorkers)...))
+	winner = r.relieve(j, winner, maxWorkers)
 	if packed := best(append([]candidate{winner}, candidates[allowed:]...)); packed.Layout != winner.Layout {
 		j.warnPackingOff(winner, packed)
 	}
 	j.plan.Why = fmt.Sprintf("randommove from %s, the best of %d by the simulator", winner.Start, allowed)
-	if winner.search.Moves > 0 {
+	if winner.refined {
+		j.plan.Why += ", then refined on it"
+	} else if winner.search.Moves > 0 {
 		j.plan.Why += fmt.Sprintf("; %s left a cut of %.2f", cluster.Plural(winner.search.Moves, "move"), winner.search.Cut)
 	}
-	if former := r.formerLayout(j, others); former != nil && !winner.beats(judge(former)) {
+	if former := r.formerLayout(j, others); former != nil && !winner.isWorthRestarts(judge(former)) {
 		winner.Layout, j.plan.Why = former, "no placement is predicted to be clearly better than the one it had"
 	}
 	// Fewer workers than even the scarce slots allowed are a choice, and no shortage.
 	j.shortOfSlots = j.shortOfSlots && len(winner.Workers) >= len(j.layout.Workers)
 	r.adopt(j, winner.Layout)
+}
+
+// relieve gives a narrow sender a worker of its own, under the floor on heap, where nothing else avoids an overload.
+// A topology with no ackers may have nothing else to put beside it.
+func (r *round) relieve(j *job, winner candidate, maxWorkers int) candidate {
+	lone := *winner.Problem
+	lone.MinHeapMB = 1
+	apart := start.SendersApart(&lone, min(maxWorkers, lone.MaxWorkers))
+	if winner.prediction.Headroom >= 1 || apart == nil || len(j.Workers) > 0 ||
+		!slices.ContainsFunc(j.Components, func(c cluster.Component) bool { return c.OnHeapMB < minHeapMB }) {
+		return winner
+	}
+	for _, c := range r.search(j, r.spreads(j, apart, len(j.layout.Workers))) {
+		if c.prediction.Headroom >= 1 && len(c.Workers) <= maxWorkers && c.beats(winner) {
+			winner = c
+		}
+	}
+	return winner
 }
 
 // rivals are other starts that are worth a search.
@@ -110,69 +120,6 @@ func (r *round) ifPackingWereOn(j *job, p *layout.Problem) []*layout.Layout {
 	packing := *p
 	packing.Limits = j.defaultLimits(true)
 	return start.Spreads(&packing, packing.MaxWorkers, true)
-}
-
-// search improves layouts side by side. Each has a random stream of its own, so timing cannot change the result.
-func (r *round) search(j *job, layouts []*layout.Layout) []candidate {
-	name := fnv.New64a()
-	name.Write([]byte(j.ID))
-	candidates := make([]candidate, len(layouts))
-	var searches sync.WaitGroup
-	panics := make([]any, len(layouts))
-	for i, l := range layouts {
-		searches.Go(func() {
-			defer func() { panics[i] = recover() }()
-			result := randommove.Improve(l, rand.New(rand.NewPCG(r.options.Seed, name.Sum64()+uint64(i))))
-			candidates[i] = judge(l)
-			if merged := l.Merged(); merged != nil {
-				if fewer := judge(merged); !candidates[i].beats(fewer) {
-					candidates[i] = fewer
-				}
-			}
-			candidates[i].search = result
-		})
-	}
-	searches.Wait()
-	// A fault must reach the caller, who can fail one round, and not end the process from here.
-	if i := slices.IndexFunc(panics, func(value any) bool { return value != nil }); i >= 0 {
-		panic(panics[i])
-	}
-	return candidates
-}
-
-func judge(l *layout.Layout) candidate {
-	return candidate{Layout: l, prediction: simulator.Predict(l.Graph, l.Others, l.Placement), overdraft: l.Overdraft()}
-}
-
-func best(candidates []candidate) candidate {
-	winner := candidates[0]
-	for _, c := range candidates[1:] {
-		if c.beats(winner) {
-			winner = c
-		}
-	}
-	return winner
-}
-
-// clearMargin is the least difference that the simulator is trusted to tell.
-const clearMargin = 0.05
-
-// beats compares in the order of the goals: nothing overloaded, then headroom, then latency, for which the share
-// of tuples that leave their worker and machine stands, then price. A draw goes to the other.
-func (c candidate) beats(other candidate) bool {
-	mine, theirs := c.prediction, other.prediction
-	for _, goal := range []struct{ gain, margin float64 }{
-		{other.overdraft - c.overdraft, simulator.Slack},
-		{float64(theirs.OverloadedExecutors - mine.OverloadedExecutors), 0},
-		{mine.Headroom - theirs.Headroom, clearMargin * min(mine.Headroom, theirs.Headroom)},
-		{theirs.AcrossWorkers + theirs.AcrossSupervisors - mine.AcrossWorkers - mine.AcrossSupervisors, clearMargin},
-		{theirs.PricePerHour - mine.PricePerHour, clearMargin * min(mine.PricePerHour, theirs.PricePerHour)},
-	} {
-		if goal.gain > goal.margin || goal.gain < -goal.margin {
-			return goal.gain > 0
-		}
-	}
-	return false
 }
 
 // formerLayout is the placement that a rebalanced topology had, if it is still whole and answers the request.

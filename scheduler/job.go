@@ -21,6 +21,7 @@ type job struct {
 	held []cluster.Worker
 	// placement is what the round's fleet holds for the job, and layout its source if that is not held.
 	placement simulator.Placement
+	footprint simulator.Footprint
 	layout    *layout.Layout
 	// waitingBehind counts the topologies that still need a slot after this one.
 	waitingBehind           int

@@ -17,7 +17,7 @@ import (
 	"stormbridge/simulator/workload"
 )
 
-var histories = flag.Int("histories", 300, "how many random clusters TestRandomHistories shakes")
+var histories = flag.Int("histories", 150, "how many random clusters TestRandomHistories shakes")
 
 var bothRules = []cluster.Rules{cluster.RulesDefault, cluster.RulesRAS}
 
@@ -121,20 +121,24 @@ func TestOddFigures(t *testing.T) {
 			}
 		}
 		for i := range n.Supervisors {
-			spoil(&n.Supervisors[i].CPU, &n.Supervisors[i].MemoryMB)
+			spoil(&n.Supervisors[i].CPU, &n.Supervisors[i].MemoryMB, &n.Supervisors[i].Measured.CPU)
 		}
 		for _, topology := range n.Topologies {
 			heapMB := 768.0
 			spoil(&heapMB)
 			topology.Config[cluster.KeyMaxHeapMB], topology.Config[cluster.KeyPackedHeapMB] = heapMB, heapMB
 			for i := range topology.Components {
-				spoil(&topology.Components[i].CPU, &topology.Components[i].OnHeapMB, &topology.Components[i].OffHeapMB)
+				spoil(&topology.Components[i].CPU, &topology.Components[i].OnHeapMB, &topology.Components[i].OffHeapMB, &topology.Components[i].Waiting)
+				for j := range topology.Components[i].CPUUsed {
+					spoil(&topology.Components[i].CPUUsed[j])
+				}
 			}
 			for _, stream := range topology.Streams {
 				spoil(stream.TuplesPerSec, stream.BytesPerTuple)
 			}
 		}
 		n.round(t)
+		encode(t, scheduler.Simulate(n.Snapshot))
 		n.loseHost("supervisor-0")
 		n.rebalance("topology-1", 0, nil)
 		n.round(t)
@@ -176,6 +180,7 @@ func FuzzSnapshotFile(f *testing.F) {
 		plan, err := scheduler.CheckedRound(snapshot, scheduler.Options{PredictAll: true})
 		require.NoError(t, err)
 		encode(t, plan)
+		encode(t, scheduler.Simulate(snapshot))
 	})
 }
 

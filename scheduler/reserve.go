@@ -31,6 +31,8 @@ func (r *round) reserve(j *job) bool {
 
 func (r *round) adopt(j *job, l *layout.Layout) {
 	j.layout, j.placement, j.overdrawn, r.fleet = l, l.Placement, l.Overdraft() > simulator.Slack, l.Fleet
+	j.footprint = simulator.NewFootprint(j.graph, l.Others, l.Placement)
+	r.fleet.AddFootprints(1, j.footprint)
 	l.Rebase(nil)
 }
 

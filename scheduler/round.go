@@ -41,14 +41,10 @@ func CheckedRound(snapshot *cluster.Snapshot, options Options) (*cluster.Plan, e
 
 // Round plans one round from a valid snapshot, which it does not change.
 func Round(snapshot *cluster.Snapshot, options Options) *cluster.Plan {
-	r := &round{snapshot: snapshot, options: options, supervisors: snapshot.SupervisorsByID()}
-	for i := range snapshot.Topologies {
-		t := &snapshot.Topologies[i]
-		r.jobs = append(r.jobs, &job{Topology: t, settings: snapshot.Settings(t), plan: cluster.TopologyPlan{ID: t.ID, Workers: t.Workers}})
-	}
+	r := newRound(snapshot, options)
 	plan := &cluster.Plan{Format: cluster.Format}
 	if hasWork := HasWork(snapshot); hasWork || options.PredictAll {
-		r.loadFleet()
+		r.loadFleet(simulator.NewFleet(snapshot))
 		if hasWork {
 			plan.ID = cluster.PlanID(snapshot, options.Seed)
 			r.placeAll()
@@ -70,12 +66,24 @@ type round struct {
 	jobs        []*job
 	// fleet holds every job's current placement.
 	fleet *simulator.Fleet
+	// toPlace counts the jobs that have executors with no slot.
+	toPlace int
+}
+
+func newRound(snapshot *cluster.Snapshot, options Options) *round {
+	r := &round{snapshot: snapshot, options: options, supervisors: snapshot.SupervisorsByID()}
+	for i := range snapshot.Topologies {
+		t := &snapshot.Topologies[i]
+		r.jobs = append(r.jobs, &job{Topology: t, settings: snapshot.Settings(t), plan: cluster.TopologyPlan{ID: t.ID, Workers: t.Workers}})
+	}
+	return r
 }
 
 // loadFleet books the healthy workers, and those of rebalanced topologies: they still run, so no other
 // topology may take their slots before their own has had its turn.
-func (r *round) loadFleet() {
-	r.fleet = simulator.NewFleet(r.snapshot)
+func (r *round) loadFleet(empty *simulator.Fleet) {
+	r.fleet = empty
+	var footprints []simulator.Footprint
 	taken := map[cluster.Slot]bool{}
 	for _, j := range r.jobs {
 		for _, worker := range j.Workers {
@@ -83,7 +91,7 @@ func (r *round) loadFleet() {
 		}
 	}
 	for _, j := range r.jobs {
-		j.graph = simulator.NewGraph(j.Topology, j.settings.LoadAware, r.fleet.GenericNames())
+		j.graph = simulator.NewGraph(j.Topology, j.settings, r.fleet)
 		j.held = j.Workers
 		j.rebalanced = len(j.Workers) == 0 && slices.ContainsFunc(j.FormerWorkers, func(w cluster.FormerWorker) bool { return r.isOffered(w.Slot) })
 		for _, worker := range j.FormerWorkers {
@@ -95,7 +103,10 @@ func (r *round) loadFleet() {
 		j.plan.Workers = j.held
 		j.placement = simulator.NewPlacement(j.graph, r.fleet, j.held)
 		r.fleet.AddPlacement(j.graph, j.placement, 1)
+		j.footprint = simulator.NewFootprint(j.graph, r.fleet, j.placement)
+		footprints = append(footprints, j.footprint)
 	}
+	r.fleet.AddFootprints(1, footprints...)
 }
 
 func (r *round) isOffered(slot cluster.Slot) bool {
@@ -115,6 +126,7 @@ func (r *round) placeAll() {
 			submitted = append(submitted, j)
 		}
 	}
+	r.toPlace = len(wereRunning) + len(submitted)
 	slices.SortStableFunc(wereRunning, func(a, b *job) int {
 		// With no worker left, a topology has no way on but a free slot.
 		return cmp.Or(min(1, len(a.Workers))-min(1, len(b.Workers)), r.comparePriority(a, b), cmp.Compare(a.LaunchTimeSecs, b.LaunchTimeSecs))
@@ -192,6 +204,7 @@ func (r *round) largestFirst(jobs []*job) []int {
 func (r *round) without(j *job) *simulator.Fleet {
 	others := r.fleet.Clone()
 	others.AddPlacement(j.graph, j.placement, -1)
+	others.AddFootprints(-1, j.footprint)
 	return others
 }
 
@@ -202,7 +215,7 @@ func (r *round) predict() {
 			continue
 		}
 		others := r.without(j)
-		j.plan.After = new(simulator.Predict(j.graph, others, j.placement))
+		j.plan.Basis, j.plan.After = &j.graph.Basis, new(simulator.Predict(j.graph, others, j.placement))
 		if before := simulator.NewPlacement(j.graph, others, j.held); j.rebalanced && before.Complete() {
 			j.plan.Before = new(simulator.Predict(j.graph, others, before))
 		}

@@ -52,7 +52,7 @@ type expectation struct {
 	Causes   []cluster.Code
 	Unplaced cluster.Code
 	Warns    []cluster.Code
-	// Says lists words that its reason or warnings must hold.
+	// Says lists words that its reason, warnings or basis must hold.
 	Says []string
 	// On lists the supervisors of its workers, in order, and Ports their ports.
 	On    []string
@@ -65,6 +65,9 @@ type expectation struct {
 	// Holds says how many executors of a component each supervisor has.
 	Holds      map[string]map[string]int
 	Overloaded int
+	// Basis is what the plan rests on, and LeastHeadroom a floor on its prediction.
+	Basis         cluster.Code
+	LeastHeadroom float64 `yaml:"least_headroom"`
 }
 
 func TestScenarios(t *testing.T) {
@@ -184,6 +187,8 @@ func (want expectation) check(t *testing.T, topology *cluster.Topology, got clus
 	}
 	if got.After != nil {
 		equalIfGiven(true, want.Overloaded, got.After.OverloadedExecutors, "overloaded")
+		equalIfGiven(want.Basis != "", want.Basis, got.Basis.Code, "basis")
+		assert.GreaterOrEqual(t, got.After.Headroom, want.LeastHeadroom, where)
 	}
 	for _, worker := range got.Workers {
 		if _, heapMB := worker.Executors.Request(topology.ComponentsByID()); want.HeapMB != nil {
@@ -191,6 +196,6 @@ func (want expectation) check(t *testing.T, topology *cluster.Topology, got clus
 		}
 	}
 	for _, words := range want.Says {
-		assert.Contains(t, fmt.Sprint(got.Text, got.Warnings), words, where)
+		assert.Contains(t, fmt.Sprint(got.Text, got.Warnings, got.Basis), words, where)
 	}
 }

@@ -18,6 +18,7 @@ func (r *round) warn(j *job) {
 	if ignored := r.snapshot.IgnoredRules(j.Topology); len(ignored) > 0 {
 		j.addWarning(cluster.WarnIgnoredRule, "stormbridge does not enforce %s", strings.Join(ignored, ", "))
 	}
+	j.warnOfMeasurements()
 	if len(j.plan.Workers) == 0 {
 		return
 	}
@@ -41,6 +42,43 @@ func (r *round) warn(j *job) {
 	if j.overdrawn && len(j.plan.Changes) > 0 {
 		j.addWarning(cluster.WarnOverCapacity, "no placement was found within the supervisors' declared capacity, so some are asked for more than they declare")
 	}
+}
+
+const (
+	// An executor is hot if it uses leastSkew times its component's mean, and at least leastHotCPU.
+	leastSkew, leastHotCPU = 1.5, 10
+	tightHeapShare         = 0.85
+)
+
+// warnOfMeasurements names what they show and no placement can cure.
+func (j *job) warnOfMeasurements() {
+	if j.Measured.HeapUsed > tightHeapShare {
+		j.addWarning(cluster.WarnHeapTight, "%.0f%% of a worker's heap is still live after a collection; raise its components' on-heap requests", 100*j.Measured.HeapUsed)
+	}
+	var hottest *cluster.Component
+	for i := range j.Components {
+		if c := &j.Components[i]; len(c.CPUUsed) > 1 && slices.Max(c.CPUUsed) >= max(leastHotCPU, leastSkew*c.CPUUsed.Total()/float64(c.Executors)) &&
+			(hottest == nil || slices.Max(c.CPUUsed) > slices.Max(hottest.CPUUsed)) && j.isFedByKeysAlone(c.ID) {
+			hottest = c
+		}
+	}
+	if hottest != nil && j.Basis().Code == cluster.BasisMeasured {
+		most := slices.Max(hottest.CPUUsed)
+		j.addWarning(cluster.WarnKeySkew, "key skew: %s[%d] does %.0f%% of the work of its %d executors, and no placement can split it; "+
+			"use a finer key, or partial key grouping", hottest.ID, slices.Index(hottest.CPUUsed, most), 100*most/hottest.CPUUsed.Total(), hottest.Executors)
+	}
+}
+
+func (j *job) isFedByKeysAlone(componentID string) (isKeyed bool) {
+	for _, stream := range j.Streams {
+		if stream.To == componentID && !cluster.IsSystemID(componentID) {
+			if stream.Grouping.PrefersNear() {
+				return false
+			}
+			isKeyed = isKeyed || stream.Grouping.IsKeyed()
+		}
+	}
+	return isKeyed
 }
 
 func (j *job) workerHeaps() (largestMB, totalMB float64) {

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"slices"
 
 	"stormbridge/cluster"
@@ -13,6 +14,11 @@ type Machine struct {
 	Capacity             Resources
 	Slots                int
 	Price                float64 // per hour
+	// CPUPoints is what its workers can really use, counted on cores of speed 1. It is above zero.
+	CPUPoints float64
+	// CoreSpeed is that of one core.
+	CoreSpeed       float64
+	linkBytesPerSec float64
 	// Assignable is false for a blacklisted supervisor, and for one that is gone while its workers run on.
 	Assignable bool
 }
@@ -27,7 +33,12 @@ type Fleet struct {
 	Capacity Resources
 	// MaxUnitPrice is the highest price of a CPU point.
 	MaxUnitPrice float64
+	Costs        Costs
 
+	rackLinkBytesPerSec float64
+	// usage is by machine, and rackBytes by rack. Clones share them, so they are replaced and never changed.
+	usage       []Usage
+	rackBytes   []bytesPerSec
 	indexOf     map[string]int
 	free        []float64 // by machine, then resource
 	busyCPU     []float64
@@ -38,6 +49,8 @@ type Fleet struct {
 // NewFleet numbers the snapshot's machines, with nothing placed on them yet.
 func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 	f := &Fleet{indexOf: map[string]int{}, ResourceNames: append([]string{"cpu", "memory_mb"}, snapshot.RequestedResources()...)}
+	f.Costs, f.rackLinkBytesPerSec = Calibrated.Refined(snapshot.CostFactors), snapshot.RackLinkMbps()*bytesPerMegabit
+	usual := usualMachine(snapshot)
 	hosts, racks := map[string]int{}, map[string]int{}
 	add := func(s *cluster.Supervisor, assignable bool) {
 		f.indexOf[s.ID] = len(f.Machines)
@@ -45,7 +58,9 @@ func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 			Supervisor: s, HostIndex: number(hosts, s.HostName()), RackIndex: number(racks, s.Rack),
 			Capacity: newResources(s.CPU, s.MemoryMB, s.Resources, f.GenericNames()),
 			Slots:    len(s.Ports), Price: s.PricePerHour(), Assignable: assignable,
+			CoreSpeed: cmp.Or(s.Measured.Speed, usual.speed), linkBytesPerSec: s.LinkMbps() * bytesPerMegabit,
 		}
+		machine.CPUPoints = max(1, cmp.Or(s.Measured.CPU, s.CPU*usual.realShare)*machine.CoreSpeed)
 		f.Machines, f.free = append(f.Machines, machine), append(f.free, machine.Capacity...)
 		f.MaxUnitPrice = max(f.MaxUnitPrice, machine.UnitPrice())
 	}
@@ -69,7 +84,25 @@ func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 		f.Capacity.Add(machine.Capacity, 1)
 	}
 	f.busyCPU, f.workers, f.hostWorkers = make([]float64, len(f.Machines)), make([]int, len(f.Machines)), make([]int, len(hosts))
+	f.usage, f.rackBytes = make([]Usage, len(f.Machines)), make([]bytesPerSec, f.Racks)
 	return f
+}
+
+const bytesPerMegabit = 1e6 / 8
+
+// usual is the median of the probed machines: their real CPU against what they declare, and their speed.
+type usual struct{ realShare, speed float64 }
+
+// usualMachine stands for those that no probe has run on. Were they taken at their word, a cluster that declares
+// too much would see all new work flee to them.
+func usualMachine(snapshot *cluster.Snapshot) usual {
+	var realShares, speeds []float64
+	for i := range snapshot.Supervisors {
+		if s := &snapshot.Supervisors[i]; s.CPU >= 1 {
+			realShares, speeds = append(realShares, s.Measured.CPU/s.CPU), append(speeds, s.Measured.Speed)
+		}
+	}
+	return usual{cmp.Or(cluster.MedianKnown(realShares), 1), cmp.Or(cluster.MedianKnown(speeds), 1)}
 }
 
 func number(numbers map[string]int, name string) int {
@@ -79,11 +112,8 @@ func number(numbers map[string]int, name string) int {
 	return numbers[name]
 }
 
-// CPUPoints is the machine's CPU, kept above zero so that it can divide.
-func (m *Machine) CPUPoints() float64 { return max(m.Capacity[CPU], 1) }
-
 // UnitPrice is the hourly price of one CPU point.
-func (m *Machine) UnitPrice() float64 { return m.Price / m.CPUPoints() }
+func (m *Machine) UnitPrice() float64 { return m.Price / m.CPUPoints }
 
 // GenericNames names the generic resources.
 func (f *Fleet) GenericNames() []string { return f.ResourceNames[firstGeneric:] }
@@ -105,7 +135,7 @@ func (f *Fleet) Free(machine int) Resources {
 	return f.free[machine*size : (machine+1)*size]
 }
 
-// BusyCPU is the expected use of a machine.
+// BusyCPU is the expected use of a machine, for starts to go by.
 func (f *Fleet) BusyCPU(machine int) float64 { return f.busyCPU[machine] }
 
 // Workers counts the workers on a machine.

@@ -7,10 +7,26 @@ import (
 	"stormbridge/cluster"
 )
 
+// What is assumed where nothing is measured.
+const (
+	// microsPerTuple turns declared CPU into a rate of tuples.
+	microsPerTuple = 10
+	dataTupleBytes = 200
+	ackTupleBytes  = 45
+	// controlRateShare is the rate of checkpoint and coordination streams, against that of data.
+	controlRateShare = 0.01
+)
+
 // addFlows gives each stream a rate: the measured one, or else the same nominal rate for every data stream.
-func (g *Graph) addFlows(t *cluster.Topology, loadAware bool) {
+func (g *Graph) addFlows(t *cluster.Topology) {
 	streams := slices.DeleteFunc(slices.Clone(t.Streams), func(s cluster.Stream) bool { return !g.has(s.From) || !g.has(s.To) })
+	for i := 0; !g.IsMeasured() && i < len(streams); i++ {
+		if streams[i].TuplesPerSec = nil; g.Basis.Code == cluster.BasisAbsurd {
+			streams[i].BytesPerTuple = nil
+		}
+	}
 	nominal, measured := g.nominalRate(streams)
+	g.HasRates = measured
 	rateOf := func(s cluster.Stream, assumed float64) float64 {
 		if measured && s.TuplesPerSec != nil {
 			return *s.TuplesPerSec
@@ -19,18 +35,29 @@ func (g *Graph) addFlows(t *cluster.Topology, loadAware bool) {
 	}
 	// A spout starts one ack tree for each tuple that it emits, and a bolt acks each tuple that it executes.
 	acks := make([]float64, len(g.Components))
+	emitted, fed := map[[2]string]float64{}, map[string]bool{}
 	for _, stream := range streams {
-		if isAckStream(stream) {
+		if IsAckStream(stream) {
 			continue
 		}
 		rate := rateOf(stream, nominal)
 		if !isDataStream(stream) {
 			rate = rateOf(stream, nominal*controlRateShare)
+		} else if outlet := [2]string{stream.From, stream.Name}; stream.Grouping == cluster.All {
+			emitted[outlet], fed[stream.To] = max(emitted[outlet], rate/float64(g.Components[g.indexOf[stream.To]].Executors)), true
+		} else {
+			emitted[outlet], fed[stream.To] = max(emitted[outlet], rate), true
 		}
-		g.addFlow(stream, rate, dataTupleBytes, loadAware)
+		g.addFlow(stream, rate, dataTupleBytes)
 		acks[g.indexOf[stream.To]] += rate
 		if from := g.indexOf[stream.From]; g.Components[from].Kind == cluster.Spout {
 			acks[from] = max(acks[from], rate)
+		}
+	}
+	for _, stream := range streams { // A Trident spout is a bolt that only control streams feed.
+		if outlet := [2]string{stream.From, stream.Name}; !fed[stream.From] {
+			g.InputPerSec += emitted[outlet]
+			delete(emitted, outlet)
 		}
 	}
 	for _, stream := range g.ackStreams(streams) {
@@ -42,8 +69,38 @@ func (g *Graph) addFlows(t *cluster.Topology, loadAware bool) {
 		if stream.Name == "__ack_fail" || stream.Name == "__ack_reset_timeout" {
 			assumed = 0
 		}
-		g.addFlow(stream, rateOf(stream, assumed), ackTupleBytes, loadAware)
+		g.addFlow(stream, rateOf(stream, assumed), ackTupleBytes)
 	}
+	g.sortFlows()
+}
+
+// sortFlows puts senders in reverse postorder, and what goes to or from the ackers after all else.
+func (g *Graph) sortFlows() {
+	acker, hasAcker := g.indexOf[cluster.AckerID]
+	receivers, rank, next := make([][]int, len(g.Components)), make([]int, len(g.Components)), 0
+	for _, flow := range g.Flows {
+		if !hasAcker || flow.From != acker && flow.To != acker {
+			receivers[flow.From] = append(receivers[flow.From], flow.To)
+		}
+	}
+	var visit func(component int)
+	visit = func(component int) {
+		if rank[component] == 0 {
+			rank[component] = 1
+			for _, receiver := range receivers[component] {
+				visit(receiver)
+			}
+			next--
+			rank[component] = next
+		}
+	}
+	for component := range g.Components {
+		visit(component)
+	}
+	if hasAcker {
+		rank[acker] = 0
+	}
+	slices.SortStableFunc(g.Flows, func(a, b Flow) int { return rank[a.From] - rank[b.From] })
 }
 
 func (g *Graph) has(componentID string) bool {
@@ -51,7 +108,8 @@ func (g *Graph) has(componentID string) bool {
 	return found
 }
 
-func isAckStream(s cluster.Stream) bool { return s.From == cluster.AckerID || s.To == cluster.AckerID }
+// IsAckStream reports whether the stream goes to or from the ackers.
+func IsAckStream(s cluster.Stream) bool { return s.From == cluster.AckerID || s.To == cluster.AckerID }
 
 // isDataStream leaves out Storm's own streams, and those of checkpoints and Trident, which begin with $.
 func isDataStream(s cluster.Stream) bool {
@@ -71,7 +129,7 @@ func (g *Graph) nominalRate(streams []cluster.Stream) (tuplesPerSec float64, mea
 			}
 		}
 	}
-	if total > 0 {
+	if total > Slack {
 		return total / measuredStreams, true
 	}
 	return g.TotalCPU / CoreCPU * 1e6 / microsPerTuple / (dataStreams + 1), false
@@ -79,7 +137,7 @@ func (g *Graph) nominalRate(streams []cluster.Stream) (tuplesPerSec float64, mea
 
 // ackStreams are the ackers' listed streams or, with none listed, those that Storm adds (StormCommon#addAcker).
 func (g *Graph) ackStreams(streams []cluster.Stream) []cluster.Stream {
-	listed := slices.DeleteFunc(slices.Clone(streams), func(s cluster.Stream) bool { return !isAckStream(s) })
+	listed := slices.DeleteFunc(slices.Clone(streams), func(s cluster.Stream) bool { return !IsAckStream(s) })
 	if len(listed) > 0 || !g.has(cluster.AckerID) {
 		return listed
 	}
@@ -96,8 +154,8 @@ func (g *Graph) ackStreams(streams []cluster.Stream) []cluster.Stream {
 	return implied
 }
 
-func (g *Graph) addFlow(stream cluster.Stream, tuplesPerSec, assumedBytes float64, loadAware bool) {
-	if tuplesPerSec == 0 {
+func (g *Graph) addFlow(stream cluster.Stream, tuplesPerSec, assumedBytes float64) {
+	if tuplesPerSec < Slack {
 		return
 	}
 	flow := Flow{From: g.indexOf[stream.From], To: g.indexOf[stream.To], TuplesPerSec: tuplesPerSec, BytesPerTuple: assumedBytes}
@@ -107,12 +165,15 @@ func (g *Graph) addFlow(stream cluster.Stream, tuplesPerSec, assumedBytes float6
 	switch grouping := stream.Grouping; {
 	case grouping == cluster.Global:
 		flow.Routing = First
-	case loadAware && (grouping == cluster.Shuffle || grouping == cluster.LocalOrShuffle):
+	case g.settings.LoadAware && grouping.PrefersNear():
 		flow.Routing = Nearest
 	case grouping == cluster.LocalOrShuffle:
 		flow.Routing = WorkerOrAll
+	case grouping.IsKeyed():
+		flow.keyed = true
 	}
-	if flow.Routing != First {
+	flow.completes = stream.From == cluster.AckerID && g.Components[flow.To].Kind == cluster.Spout
+	if flow.Routing != First && !flow.completes {
 		g.Components[flow.To].Inflow += tuplesPerSec
 	}
 	g.Flows = append(g.Flows, flow)

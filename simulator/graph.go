@@ -35,13 +35,24 @@ func (r Routing) stopsAt(level Level) bool {
 // Graph is a topology with its executors numbered from 0, component by component.
 type Graph struct {
 	Components []Component
-	Flows      []Flow
-	// ComponentOf and CPU are by executor. CPU is in points, measured if known and else declared.
+	// Flows come sender by sender, each after those that feed it as far as cycles allow, with the ackers' last.
+	Flows []Flow
+	// ComponentOf and CPU are by executor. CPU is that of its own code, measured if known and else declared, with
+	// shuffle giving each receiver the same.
 	ComponentOf []int
 	CPU         []float64
 	TotalCPU    float64
+	// Basis says which figures those are.
+	Basis cluster.Reason
+	// InputPerSec is what the sources emit.
+	InputPerSec float64
+	// HasRates is false if all rates are nominal.
+	HasRates bool
 
-	indexOf map[string]int
+	// keyShare is, by executor, its part of what placement cannot redirect: keys, or a spout's partitions.
+	keyShare []float64
+	settings cluster.Settings
+	indexOf  map[string]int
 }
 
 // Component is a run of executors that have the same requests.
@@ -50,6 +61,8 @@ type Component struct {
 	FirstExecutor int
 	Request       Resources
 	MeanCPU       float64
+	// IsMeasured is false if its CPU is the declared one.
+	IsMeasured bool
 	// Inflow is the rate of all flows that its executors share, in tuples a second.
 	Inflow float64
 }
@@ -60,30 +73,101 @@ type Flow struct {
 	Routing       Routing
 	TuplesPerSec  float64
 	BytesPerTuple float64
+	// keyed is set if the receivers get their key shares, and not equal ones.
+	keyed bool
+	// completes is set for an acker's word to a spout, which ends a tuple's tree.
+	completes bool
 }
 
 // NewGraph numbers a topology. The components come in the order that tuples reach them, and those with no
 // executors are left out.
-func NewGraph(t *cluster.Topology, loadAware bool, resourceNames []string) *Graph {
-	g := &Graph{indexOf: map[string]int{}}
+func NewGraph(t *cluster.Topology, settings cluster.Settings, fleet *Fleet) *Graph {
+	g := &Graph{Basis: t.Basis(), settings: settings, indexOf: map[string]int{}}
+	usesCPU := g.IsMeasured() && t.UsesCPU()
 	for _, source := range inFlowOrder(t) {
-		component := Component{Component: source, FirstExecutor: len(g.CPU)}
-		component.Request = newResources(source.CPU, source.OnHeapMB+source.OffHeapMB, source.Resources, resourceNames)
+		component := Component{Component: source, FirstExecutor: len(g.CPU), IsMeasured: usesCPU && len(source.CPUUsed) > 0}
+		component.Request = newResources(source.CPU, source.OnHeapMB+source.OffHeapMB, source.Resources, fleet.GenericNames())
 		for executor := range source.Executors {
-			cpu := source.CPU
-			if len(source.CPUUsed) > 0 {
-				cpu = source.CPUUsed.At(executor)
+			cpu := max(source.CPU, leastDeclaredCPU)
+			if component.IsMeasured {
+				cpu = max(source.CPUUsed.At(executor), leastMeasuredCPU)
 			}
-			cpu = max(cpu, idleExecutorCPU)
 			g.ComponentOf, g.CPU = append(g.ComponentOf, len(g.Components)), append(g.CPU, cpu)
-			component.MeanCPU += cpu / float64(source.Executors)
-			g.TotalCPU += cpu
 		}
 		g.indexOf[source.ID] = len(g.Components)
 		g.Components = append(g.Components, component)
 	}
-	g.addFlows(t, loadAware)
+	g.sumCPU()
+	g.addFlows(t)
+	if acker, found := g.indexOf[cluster.AckerID]; found && !g.Components[acker].IsMeasured {
+		// Its code is Storm's, so its cost is known, and what it declares is only a default.
+		c := &g.Components[acker]
+		for i := range c.Executors {
+			g.CPU[c.FirstExecutor+i] = max(leastMeasuredCPU, fleet.Costs.TupleCPU(c.Inflow/float64(c.Executors)))
+		}
+	}
+	g.sumCPU()
+	g.undoRouting(t, fleet)
 	return g
+}
+
+// An executor with no CPU at all would make every share of it 0/0.
+const leastDeclaredCPU, leastMeasuredCPU = 1, 0.001
+
+// IsMeasured reports whether any of the graph's figures are.
+func (g *Graph) IsMeasured() bool { return g.Basis.Code == cluster.BasisMeasured }
+
+func (g *Graph) sumCPU() {
+	g.TotalCPU, g.keyShare = 0, g.keyShare[:0]
+	for i := range g.Components {
+		c := &g.Components[i]
+		own, total := g.CPU[c.FirstExecutor:][:c.Executors], 0.0
+		for _, cpu := range own {
+			total += cpu
+		}
+		for _, cpu := range own {
+			g.keyShare = append(g.keyShare, cpu/total)
+		}
+		c.MeanCPU = total / float64(c.Executors)
+		g.TotalCPU += total
+	}
+}
+
+// undoRouting takes out of executors' own measurements what shuffle did to them in the placement that they were
+// measured in, since another placement would do something else.
+func (g *Graph) undoRouting(t *cluster.Topology, fleet *Fleet) {
+	hasList := func(f Flow) bool {
+		return f.Routing.IsLocal() && g.Components[f.To].IsMeasured && len(g.Components[f.To].CPUUsed) > 1
+	}
+	if !slices.ContainsFunc(g.Flows, hasList) {
+		return
+	}
+	workers := slices.Clone(t.Workers)
+	for _, former := range t.FormerWorkers {
+		if _, known := fleet.indexOf[former.Supervisor]; known {
+			workers = append(workers, former.Worker)
+		}
+	}
+	measuredIn := NewPlacement(g, fleet, workers)
+	if !measuredIn.Complete() {
+		return
+	}
+	e := NewEvaluator(g, fleet, len(workers))
+	e.Evaluate(measuredIn)
+	for _, c := range g.Components {
+		if !c.IsMeasured || len(c.CPUUsed) <= 1 {
+			continue
+		}
+		const starved = 0.05 // So little says nothing of the executor, which is then taken to be like the rest.
+		for i := c.FirstExecutor; i < c.FirstExecutor+c.Executors; i++ {
+			if factor := e.executors[i].loadFactor; factor > starved {
+				g.CPU[i] /= factor
+			} else {
+				g.CPU[i] = c.MeanCPU
+			}
+		}
+	}
+	g.sumCPU()
 }
 
 // Executor gives the graph's number for an executor of a component.

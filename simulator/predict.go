@@ -1,44 +1,30 @@
 package simulator
 
-import "stormbridge/cluster"
+import (
+	"fmt"
 
-// Predict routes every flow of a complete placement as Storm would. The fleet holds the other topologies.
+	"stormbridge/cluster"
+)
+
+// Predict says what a complete placement would do. The fleet holds the other topologies.
 func Predict(g *Graph, others *Fleet, p Placement) cluster.Prediction {
-	r := newRouter(g, others, p)
-	var allTuples float64
-	var crossing [Boundaries]float64
-	for i := range g.Flows {
-		flow := &g.Flows[i]
-		allTuples += flow.TuplesPerSec
-		for level, share := range r.route(flow) {
-			crossing[level] += share * flow.TuplesPerSec
-		}
+	e := NewEvaluator(g, others, len(p.MachineOf))
+	e.Evaluate(p)
+	return e.Prediction()
+}
+
+// Prediction words the last estimate.
+func (e *Evaluator) Prediction() cluster.Prediction {
+	prediction := cluster.Prediction{Headroom: e.Headroom, Limit: e.describeLimit(), OverloadedExecutors: e.OverloadedExecutors, LatencyMillis: e.LatencyMillis}
+	if crossing, all := e.crossing(func(flow *Flow) float64 { return flow.TuplesPerSec }); all > 0 {
+		prediction.AcrossWorkers, prediction.AcrossSupervisors, prediction.AcrossRacks = crossing[WorkerLevel]/all, crossing[MachineLevel]/all, crossing[RackLevel]/all
 	}
-	prediction := cluster.Prediction{Headroom: cluster.MaxHeadroom}
-	if allTuples > 0 {
-		prediction.AcrossWorkers = crossing[WorkerLevel] / allTuples
-		prediction.AcrossSupervisors = crossing[MachineLevel] / allTuples
-		prediction.AcrossRacks = crossing[RackLevel] / allTuples
-	}
-	for executor, evenCPU := range g.CPU {
-		cpu := evenCPU * r.loadFactor[executor]
-		r.machineCPU[r.places[executor][MachineLevel]] += cpu
-		// An executor that is known to use more than a core has threads of its own.
-		if limit := max(CoreCPU, evenCPU); cpu > 0 {
-			prediction.Headroom = min(prediction.Headroom, limit/cpu)
-		}
-		if evenCPU <= CoreCPU && cpu > CoreCPU+Slack {
-			prediction.OverloadedExecutors++
-		}
-	}
-	for _, machine := range p.MachineOf {
-		r.machineCPU[machine] += WorkerCPU
+	if e.Headroom < 1 {
+		prediction.LatencyMillis = max(e.LatencyMillis, e.backedUpMillis())
 	}
 	priced := map[int]bool{}
-	for _, index := range p.MachineOf {
-		machine := &others.Machines[index]
-		prediction.Headroom = min(prediction.Headroom, machine.CPUPoints()/(others.BusyCPU(index)+r.machineCPU[index]))
-		if others.HostWorkers(index) == 0 && !priced[machine.HostIndex] {
+	for _, used := range e.machines {
+		if machine := &e.fleet.Machines[used.index]; e.fleet.HostWorkers(used.index) == 0 && !priced[machine.HostIndex] {
 			priced[machine.HostIndex] = true
 			prediction.PricePerHour += machine.Price
 		}
@@ -46,78 +32,62 @@ func Predict(g *Graph, others *Fleet, p Placement) cluster.Prediction {
 	return prediction
 }
 
-// router follows flows, one at a time, from counts of their two components in each place.
-type router struct {
-	graph  *Graph
-	places []Place // by executor
-	// By level, then place, for the flow at hand. pooled counts the senders that choose within that place.
-	senders, receivers, pooled [wholeCluster + 1][]float64
-	// loadFactor is what an executor receives against an even share, and machineCPU the cost of transfers.
-	loadFactor, machineCPU []float64
-}
-
-func newRouter(g *Graph, f *Fleet, p Placement) *router {
-	r := &router{graph: g, machineCPU: make([]float64, len(f.Machines))}
-	for _, worker := range p.WorkerOf {
-		machine := p.MachineOf[worker]
-		r.places = append(r.places, Place{worker, machine, f.Machines[machine].RackIndex})
-		r.loadFactor = append(r.loadFactor, 1)
-	}
-	for level, size := range (Place{len(p.MachineOf), len(f.Machines), f.Racks, 1}) {
-		r.senders[level], r.receivers[level], r.pooled[level] = make([]float64, size), make([]float64, size), make([]float64, size)
-	}
-	return r
-}
-
-// route books the flow's load, and returns the share of it that crosses each boundary.
-func (r *router) route(flow *Flow) (crossing [Boundaries]float64) {
-	from, to := &r.graph.Components[flow.From], &r.graph.Components[flow.To]
-	senders := r.places[from.FirstExecutor:][:from.Executors]
-	receivers := r.places[to.FirstExecutor:][:r.graph.Receivers(flow)]
-	count(&r.senders, senders, 1)
-	count(&r.receivers, receivers, 1)
-	perSender, transferCPU := 1/float64(len(senders)), flow.TransferCPU()
-	for _, place := range senders {
-		scope := WorkerLevel
-		for !flow.Routing.stopsAt(scope) || r.receivers[scope][place[scope]] == 0 {
-			scope++
+func (e *Evaluator) crossing(amount func(*Flow) float64) (crossing hops, all float64) {
+	for i := range e.graph.Flows {
+		whole := amount(&e.graph.Flows[i])
+		all += whole
+		for level, share := range e.flowHops[i] {
+			crossing[level] += share * whole
 		}
-		r.pooled[scope][place[scope]]++
-		for level := range scope {
-			leaving := perSender * (1 - r.receivers[level][place[level]]/r.receivers[scope][place[scope]])
-			crossing[level] += leaving
-			if level == WorkerLevel {
-				r.machineCPU[place[MachineLevel]] += leaving * transferCPU
+	}
+	return crossing, all
+}
+
+// Traffic is that of the last estimate.
+func (e *Evaluator) Traffic() cluster.TrafficMBPerSec {
+	crossing, _ := e.crossing(func(flow *Flow) float64 { return flow.TuplesPerSec * flow.BytesPerTuple / 1e6 })
+	return cluster.TrafficMBPerSec{Workers: crossing[WorkerLevel], Supervisors: crossing[MachineLevel], Racks: crossing[RackLevel]}
+}
+
+// WorkerUsage is that of one worker in the last estimate.
+func (e *Evaluator) WorkerUsage(worker int) Usage { return e.workers[worker].Usage }
+
+func (e *Evaluator) describeLimit() cluster.Limit {
+	limit := cluster.Limit{Kind: e.limit}
+	switch {
+	case e.Headroom == cluster.MaxHeadroom:
+		return cluster.Limit{}
+	case e.limit == cluster.LimitExecutor:
+		component := e.graph.Component(e.limitAt)
+		limit.Where = fmt.Sprintf("%s[%d]", component.ID, e.limitAt-component.FirstExecutor)
+	case e.limit == cluster.LimitCPU || e.limit == cluster.LimitLink:
+		limit.Where = e.fleet.Machines[e.limitAt].HostName()
+	case e.limit == cluster.LimitRackLink:
+		for _, used := range e.machines {
+			if machine := &e.fleet.Machines[used.index]; machine.RackIndex == e.limitAt {
+				limit.Where = machine.Rack
 			}
 		}
 	}
-	for i, place := range receivers {
-		share := 0.0
-		for level, at := range place {
-			share += perSender * r.pooled[level][at] / r.receivers[level][at]
-		}
-		sharers := float64(len(receivers))
-		if flow.Routing.IsLocal() {
-			sharers = r.receivers[WorkerLevel][place[WorkerLevel]]
-			r.loadFactor[to.FirstExecutor+i] += (share*float64(len(receivers)) - 1) * flow.TuplesPerSec / to.Inflow
-		}
-		fromOwnWorker := perSender * r.senders[WorkerLevel][place[WorkerLevel]] / sharers
-		r.machineCPU[place[MachineLevel]] += (share - fromOwnWorker) * transferCPU
-	}
-	count(&r.senders, senders, -1)
-	count(&r.receivers, receivers, -1)
-	for _, place := range senders {
-		for level, at := range place {
-			r.pooled[level][at] = 0
-		}
-	}
-	return crossing
+	return limit
 }
 
-func count(counts *[wholeCluster + 1][]float64, places []Place, step float64) {
-	for _, place := range places {
-		for level, at := range place {
-			counts[level][at] += step
+// queueSlots is the size of an executor's queue.
+const queueSlots = 32768
+
+// backedUpMillis is the latency under back-pressure, when tuples pile up until the spouts' windows or, with none,
+// a queue is full.
+func (e *Evaluator) backedUpMillis() float64 {
+	g := e.graph
+	if g.InputPerSec < Slack {
+		return 0
+	}
+	millis := 1000 * queueSlots / (g.InputPerSec * e.Headroom)
+	for i := range g.Flows {
+		if flow := &g.Flows[i]; flow.completes && g.settings.MaxSpoutPending > 0 {
+			spout := &g.Components[flow.To]
+			millis = min(millis, 1000*g.settings.MaxSpoutPending*float64(max(spout.Tasks, spout.Executors))/(flow.TuplesPerSec*e.Headroom))
 		}
 	}
+	return millis
 }

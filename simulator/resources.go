@@ -63,7 +63,7 @@ func (l *Load) Add(other Load, sign int) {
 }
 
 // EmptyWorker is the load of a worker with no executors.
-var EmptyWorker = Load{CPU: WorkerCPU, Workers: 1}
+var EmptyWorker = Load{CPU: Calibrated.WorkerCPU, Workers: 1}
 
 // Load is that of one executor.
 func (g *Graph) Load(executor int) Load {

@@ -1,8 +1,10 @@
 // Package testbed runs a real Storm cluster on this machine: ZooKeeper, Nimbus, supervisors and workers, each a
-// JVM of its own, with the settings of docker-compose.yml. It listens on loopback only, and is never shipped.
+// JVM of its own, with the settings of docker-compose.yml. It listens on loopback only, or within network namespaces
+// of its own, and is never shipped.
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -13,7 +15,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"stormbridge/nimbusclient"
 )
@@ -31,10 +32,20 @@ type Options struct {
 	Conf Conf
 	// DaemonConf overrides them for the daemon alone.
 	DaemonConf Conf
-	// StockJVMs runs the JVMs as production would. Otherwise they are tuned to start quickly.
-	StockJVMs bool
+	// Supervisors replaces those of docker-compose.yml, with each one's own settings by host name. The hosts named
+	// far-* are in a second rack, behind a link of LinkMbps each way, or of no limit for 0.
+	Supervisors map[string]Conf
+	LinkMbps    float64
+	// Cgroups puts each supervisor and its workers in a cgroup.
+	Cgroups bool
+	// StockDaemons and StockWorkers run those JVMs as production would. Otherwise they are tuned to start quickly.
+	StockDaemons, StockWorkers bool
+	// ProbePeriodSecs, if set, switches the probe on.
+	ProbePeriodSecs int
 	// JSONLog has the daemon write JSON, for Events.
 	JSONLog bool
+	// StateDir is a state folder for the daemon that outlives the cluster.
+	StateDir string
 }
 
 // Cluster is a running testbed. Its methods are not safe for concurrent use.
@@ -42,8 +53,9 @@ type Cluster struct {
 	// Dir holds every file of the cluster, and is removed with it.
 	Dir                       string
 	ZooKeeper, Nimbus, Daemon *Process
-	// Supervisors are by host name.
+	// Supervisors and Cgroups are by host name.
 	Supervisors map[string]*Process
+	Cgroups     map[string]*Cgroup
 
 	artifacts
 	options         Options
@@ -52,22 +64,34 @@ type Cluster struct {
 	client          nimbusclient.Conf
 	ports           ports
 	started         []*Process
+	// address is that of ZooKeeper, Nimbus and the daemon.
+	address      string
+	enterFarRack []string
 }
 
 // New prepares a cluster's folder and settings, and starts nothing. Close it even if a later step fails.
-func New(options Options) (*Cluster, error) {
+func New(ctx context.Context, options Options) (*Cluster, error) {
 	built, err := findArtifacts()
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{artifacts: built, options: options, Supervisors: map[string]*Process{}}
+	c := &Cluster{artifacts: built, options: options, Supervisors: map[string]*Process{}, Cgroups: map[string]*Cgroup{}, address: "127.0.0.1"}
 	if c.conf, c.supervisorConfs, err = composeSettings(c.root); err != nil {
 		return nil, err
+	}
+	if options.Supervisors != nil {
+		c.supervisorConfs = options.Supervisors
+	}
+	if slices.ContainsFunc(c.Hosts(), IsFar) {
+		c.address = nearAddress
 	}
 	if c.Dir, err = os.MkdirTemp("", "stormbridge-testbed-"); err != nil {
 		return nil, err
 	}
-	if err := c.writeFiles(); err != nil {
+	if err = c.writeFiles(); err == nil && c.address == nearAddress {
+		err = c.joinFarRack(ctx)
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -87,17 +111,32 @@ func (c *Cluster) Binary() string { return c.binary }
 // DaemonAddress is where the shim calls.
 func (c *Cluster) DaemonAddress() string { return c.client.DaemonURL.Host }
 
+// ProbeAddress is where probes report.
+func (c *Cluster) ProbeAddress() string { return fmt.Sprint(c.address, ":", c.client.ProbePort) }
+
+// ProbeTokenPath is the file of the probes' token.
+func (c *Cluster) ProbeTokenPath() string { return c.path("probe-token") }
+
 // Hosts names the supervisors' hosts.
 func (c *Cluster) Hosts() []string { return slices.Sorted(maps.Keys(c.supervisorConfs)) }
 
 func (c *Cluster) writeFiles() (err error) {
-	c.conf = c.conf.with(Conf{
-		"storm.zookeeper.servers": []string{"127.0.0.1"}, "storm.zookeeper.port": c.ports.take(),
-		"nimbus.seeds": []string{"127.0.0.1"}, "nimbus.thrift.port": c.ports.take(),
-		"stormbridge.url": fmt.Sprint("http://127.0.0.1:", c.ports.take()), "stormbridge.token.file": c.path("token"),
+	c.conf = c.conf.With(Conf{
+		"storm.zookeeper.servers": []string{c.address}, "storm.zookeeper.port": c.ports.take(),
+		"nimbus.seeds": []string{c.address}, "nimbus.thrift.port": c.ports.take(),
+		"stormbridge.url": fmt.Sprint("http://", c.address, ":", c.ports.take()), "stormbridge.token.file": c.path("token"),
 		"storm.local.dir": c.path("client"), "storm.log.dir": c.path("logs"), "storm.log4j2.conf.dir": c.path("log4j2"),
 		"storm.metricstore.class": "org.apache.storm.metricstore.NoOpMetricStore",
 	}, c.options.Conf)
+	if c.options.ProbePeriodSecs > 0 {
+		c.conf = c.conf.With(Conf{
+			"topology.auto.task.hooks": []string{"stormbridge.worker.Probe"}, "stormbridge.probe.token.file": c.ProbeTokenPath(),
+			"stormbridge.probe.port": c.ports.take(), "stormbridge.probe.period.secs": c.options.ProbePeriodSecs,
+		})
+	}
+	if c.address == nearAddress {
+		c.conf["storm.network.topography.plugin"] = "stormbridge.samples.RackOfHost"
+	}
 	for host, conf := range c.supervisorConfs {
 		slots, _ := conf["supervisor.slots.ports"].([]any)
 		for i := range slots {
@@ -109,13 +148,21 @@ func (c *Cluster) writeFiles() (err error) {
 	if err != nil {
 		return err
 	}
-	// The JVMs resolve names from this file alone, so each supervisor is a host of its own, all on 127.0.0.1.
-	hosts := fmt.Sprintf("127.0.0.1 localhost %s %s\n", machine, strings.Join(c.Hosts(), " "))
+	// The JVMs resolve names from this file alone, so each supervisor is a host of its own, though they share addresses.
+	hosts := fmt.Sprintf("127.0.0.1 localhost %s\n", machine)
+	for _, host := range c.Hosts() {
+		address := c.address
+		if IsFar(host) {
+			address = farAddress
+		}
+		hosts += address + " " + host + "\n"
+	}
 	if err := errors.Join(
 		os.Mkdir(c.path("log4j2"), 0o700), os.Mkdir(c.path("logs"), 0o700), os.Mkdir(c.path("tmp"), 0o700), os.Symlink(c.workerLib, c.path("lib-worker")),
 		os.WriteFile(c.path("log4j2", "daemon.xml"), daemonLogging, 0o600), os.WriteFile(c.path("log4j2", "worker.xml"), workerLogging, 0o600),
 		os.WriteFile(c.path("hosts"), []byte(hosts), 0o600), os.WriteFile(c.path("token"), []byte(rand.Text()+"\n"), 0o600),
-		c.conf.write(c.ConfPath()),
+		os.Mkdir(c.path("extlib"), 0o700), os.Symlink(c.workerJar, c.path("extlib", "stormbridge-worker.jar")),
+		os.WriteFile(c.ProbeTokenPath(), []byte(rand.Text()+"\n"), 0o600), c.conf.write(c.ConfPath()),
 	); err != nil {
 		return err
 	}
@@ -151,7 +198,7 @@ func (c *Cluster) StartZooKeeper(ctx context.Context) (err error) {
 	if c.ZooKeeper, err = c.startJVM("zookeeper", nil, "stormbridge.harness.ZooKeeperMain", c.path("zookeeper"), port); err != nil {
 		return err
 	}
-	return c.awaitPort(ctx, c.ZooKeeper, "127.0.0.1:"+port)
+	return c.awaitPort(ctx, c.ZooKeeper, c.address+":"+port)
 }
 
 // StartNimbus starts it with further settings of its own, and waits for its port.
@@ -169,27 +216,33 @@ func (c *Cluster) StartStandby(ctx context.Context) (standby *Process, address s
 }
 
 func (c *Cluster) startNimbus(ctx context.Context, name string, port int, conf Conf) (*Process, error) {
-	own := Conf{"storm.local.hostname": "127.0.0.1", "nimbus.thrift.port": port}
+	own := Conf{"storm.local.hostname": c.address, "nimbus.thrift.port": port}
 	maps.Copy(own, conf)
 	nimbus, err := c.startJVM(name, own, "org.apache.storm.daemon.nimbus.Nimbus")
 	if err != nil {
 		return nil, err
 	}
-	return nimbus, c.awaitPort(ctx, nimbus, fmt.Sprint("127.0.0.1:", port))
+	return nimbus, c.awaitPort(ctx, nimbus, fmt.Sprint(c.address, ":", port))
 }
 
 // StartSupervisor starts the supervisor of a host, which keeps its id if it ran before.
 func (c *Cluster) StartSupervisor(host string) (err error) {
 	c.Supervisors[host], err = c.startJVM(host, c.supervisorConfs[host], "org.apache.storm.daemon.supervisor.Supervisor")
+	if err == nil && c.options.Cgroups {
+		c.Cgroups[host], err = newCgroup(filepath.Base(c.Dir)+"-"+host, c.Supervisors[host].command.Process.Pid)
+	}
 	return err
 }
 
 // StartDaemon runs `stormbridge serve` on the cluster's storm.yaml.
 func (c *Cluster) StartDaemon(ctx context.Context) error {
-	if err := c.conf.with(c.options.DaemonConf).write(c.path("daemon.yaml")); err != nil {
+	if err := c.conf.With(c.options.DaemonConf).write(c.path("daemon.yaml")); err != nil {
 		return err
 	}
-	command := exec.Command(c.binary, "serve", "--storm-conf", c.path("daemon.yaml"), "--state-dir", c.path("state"))
+	command := exec.Command(c.binary, "serve", "--storm-conf", c.path("daemon.yaml"), "--state-dir", cmp.Or(c.options.StateDir, c.path("state")))
+	if c.options.ProbePeriodSecs > 0 {
+		command.Args = append(command.Args, "--probe-listen", c.ProbeAddress())
+	}
 	if c.options.JSONLog {
 		command.Args = append(command.Args, "--log-format", "json")
 	}
@@ -205,33 +258,6 @@ func (c *Cluster) StartDaemon(ctx context.Context) error {
 	return c.awaitPort(ctx, c.Daemon, c.DaemonAddress())
 }
 
-func (c *Cluster) startJVM(name string, conf Conf, mainAndArgs ...string) (*Process, error) {
-	confPath := c.path(name + ".yaml")
-	if err := c.conf.with(Conf{"storm.local.dir": c.path(name)}, conf).write(confPath); err != nil {
-		return nil, err
-	}
-	return c.start(name, c.java(confPath, mainAndArgs...))
-}
-
-func (c *Cluster) java(confPath string, arguments ...string) *exec.Cmd {
-	java := "java"
-	if home := os.Getenv("JAVA_HOME"); home != "" {
-		java = filepath.Join(home, "bin", "java") // As the supervisor chooses it for workers.
-	}
-	command := exec.Command(java, append([]string{
-		"-cp", strings.Join([]string{c.daemonLib + "/*", c.harnessJar, c.samplesJar, c.shimJar}, ":"), "-Xmx1g",
-		"-Dstorm.home=" + c.Dir, "-Dstorm.log.dir=" + c.path("logs"), "-Dstorm.conf.file=" + confPath,
-		"-Dlog4j.configurationFile=" + c.path("log4j2", "daemon.xml"), "-Djava.io.tmpdir=" + c.path("tmp"),
-	}, arguments...)...)
-	// Through the environment these reach the workers too, whatever their childopts say.
-	options := fmt.Sprintf(`"-javaagent:%s" "-Djdk.net.hosts.file=%s" -Djava.net.preferIPv4Stack=true -XX:-UsePerfData`, c.harnessJar, c.path("hosts"))
-	if !c.options.StockJVMs {
-		options += " -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms32m"
-	}
-	command.Dir, command.Env = c.Dir, append(os.Environ(), "JAVA_TOOL_OPTIONS="+options)
-	return command
-}
-
 func (c *Cluster) start(name string, command *exec.Cmd) (*Process, error) {
 	process, err := startProcess(command, c.path("logs", name+".log"))
 	if err == nil {
@@ -242,8 +268,12 @@ func (c *Cluster) start(name string, command *exec.Cmd) (*Process, error) {
 
 // Close ends every process and removes every file.
 func (c *Cluster) Close() {
+	c.leaveFarRack()
 	for _, process := range slices.Backward(c.started) {
 		process.Kill()
+	}
+	for _, group := range c.Cgroups {
+		group.remove()
 	}
 	_ = os.RemoveAll(c.Dir) // It is in the temporary folder, so a leftover does no harm.
 }

@@ -35,11 +35,20 @@ func skipOutsideCI(t *testing.T, reason string) {
 	t.Skip(reason)
 }
 
-func newLive(t *testing.T, conf testbed.Conf) *live {
+func skipIfShort(t *testing.T) {
 	if testing.Short() {
 		t.Skip("boots a real Storm cluster; `make test-live` runs it")
 	}
-	c, err := testbed.New(testbed.Options{Conf: conf, JSONLog: true})
+}
+
+func newLive(t *testing.T, conf testbed.Conf) *live {
+	return newLiveWith(t, testbed.Options{Conf: conf})
+}
+
+func newLiveWith(t *testing.T, options testbed.Options) *live {
+	skipIfShort(t)
+	options.JSONLog = true
+	c, err := testbed.New(t.Context(), options)
 	if errors.Is(err, testbed.ErrNotBuilt) {
 		skipOutsideCI(t, err.Error())
 	}
@@ -141,6 +150,7 @@ type event struct {
 	From     string `json:"from"`
 	To       string `json:"to"`
 	Why      string `json:"why"`
+	Basis    string `json:"basis"`
 	Restarts int    `json:"restarts"`
 	Prepared bool   `json:"prepared"`
 }
@@ -183,9 +193,9 @@ func (l *live) cli(arguments ...string) string {
 	return string(out)
 }
 
-func (l *live) snapshot() *cluster.Snapshot {
+func (l *live) snapshot(flags ...string) *cluster.Snapshot {
 	l.t.Helper()
-	snapshot, err := cluster.ReadSnapshot("live", strings.NewReader(l.cli("snapshot", "--storm-conf", l.ConfPath())))
+	snapshot, err := cluster.ReadSnapshot("live", strings.NewReader(l.cli(append([]string{"snapshot", "--storm-conf", l.ConfPath()}, flags...)...)))
 	l.must(err)
 	return snapshot
 }

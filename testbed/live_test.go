@@ -57,6 +57,19 @@ func TestDefaultRules(t *testing.T) {
 		assert.Empty(l.t, l.AssignmentLog())
 		assert.Equal(l.t, http.StatusOK, l.get("/readyz"))
 	})
+	l.step("with nothing installed, the daemon measures through Nimbus's stats", func() {
+		var topology *cluster.Topology
+		l.await("a window to close", func() error {
+			if topology = &l.snapshot("--daemon").Topologies[0]; topology.Measured.Source != cluster.SourceThrift {
+				return errors.New("none has")
+			}
+			return nil
+		})
+		for _, stream := range topology.Streams {
+			assert.InEpsilon(l.t, 3*100, *stream.TuplesPerSec, 0.6, "each spout emits at most every 10 ms")
+		}
+		assert.Equal(l.t, "Nimbus's stats, with busy time for CPU, and declared figures for the CPU of read", topology.Basis().Text)
+	})
 	l.step("a new topology is placed, from a plan that the watch had ready", func() {
 		l.checkPreparedPlan(testbed.Conf{"topology.workers": 1})
 	})
@@ -228,9 +241,12 @@ func (l *live) checkNoSecrets() {
 	assert.NotContains(l.t, l.AssignmentLog()+l.Daemon.Log()+l.Nimbus.Log(), strings.TrimSpace(string(token)))
 }
 
-func (l *live) get(path string) int {
-	request, err := http.NewRequestWithContext(l.ctx, http.MethodGet, "http://"+l.DaemonAddress()+path, nil)
+func (l *live) get(path string) int { return l.call(http.MethodGet, l.DaemonAddress()+path, "") }
+
+func (l *live) call(method, address, authorization string) int {
+	request, err := http.NewRequestWithContext(l.ctx, method, "http://"+address, nil)
 	l.must(err)
+	request.Header.Set("Authorization", authorization)
 	response, err := http.DefaultClient.Do(request)
 	l.must(err)
 	l.must(response.Body.Close())

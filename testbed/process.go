@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 )
 
@@ -62,6 +63,13 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
+// Stop asks the process to end, and waits until it has.
+func (p *Process) Stop() error {
+	err := p.command.Process.Signal(syscall.SIGTERM)
+	<-p.exited
+	return err
+}
+
 // Freeze stops the process without ending it: its port still takes connections, and nothing answers.
 func (p *Process) Freeze() error { return p.command.Process.Signal(syscall.SIGSTOP) }
 
@@ -85,4 +93,11 @@ func (p *Process) Group() int { return p.guard.Process.Pid }
 func (p *Process) Log() string {
 	text, _ := os.ReadFile(p.LogPath) // Empty once the cluster is closed.
 	return string(text)
+}
+
+func (p *Process) logged(words string) error {
+	if log := p.Log(); !strings.Contains(log, words) {
+		return errors.New(Tail(log, 10))
+	}
+	return nil
 }

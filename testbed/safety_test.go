@@ -101,8 +101,14 @@ func TestTheDemo(t *testing.T) {
 	}
 }
 
-func TestTheShimCannotClashOnNimbussClassPath(t *testing.T) {
-	jar, err := zip.OpenReader(filepath.Join(filepath.Dir(newLive(t, nil).Binary()), "stormbridge-scheduler.jar"))
+func TestTheJarsCannotClashOnStormsClassPaths(t *testing.T) {
+	dist, seen := filepath.Dir(newLive(t, nil).Binary()), map[string]bool{}
+	checkJar(t, filepath.Join(dist, "stormbridge-scheduler.jar"), seen)
+	checkJar(t, filepath.Join(dist, "stormbridge-worker.jar"), seen)
+}
+
+func checkJar(t *testing.T, path string, seen map[string]bool) {
+	jar, err := zip.OpenReader(path)
 	require.NoError(t, err)
 	defer jar.Close()
 	const java8 = 52
@@ -116,6 +122,8 @@ func TestTheShimCannotClashOnNimbussClassPath(t *testing.T) {
 			require.NoError(t, err)
 			assert.LessOrEqual(t, int(binary.BigEndian.Uint16(class[6:])), java8, file.Name)
 			assert.NotContains(t, string(class), "Lcom/google/gson", file.Name)
+			assert.False(t, seen[file.Name], "%s is in both", file.Name)
+			seen[file.Name] = true
 			classes++
 		}
 	}

@@ -16,9 +16,10 @@ import (
 // Conf is Storm settings. A nil value puts a key back to Storm's default.
 type Conf map[string]any
 
-func (c Conf) with(overrides ...Conf) Conf {
-	merged := maps.Clone(c)
-	for _, override := range overrides {
+// With gives a copy, with the overrides applied in turn.
+func (c Conf) With(overrides ...Conf) Conf {
+	merged := Conf{}
+	for _, override := range append([]Conf{c}, overrides...) {
 		maps.Copy(merged, override)
 	}
 	maps.DeleteFunc(merged, func(_ string, value any) bool { return value == nil })
@@ -93,7 +94,7 @@ func (p *ports) take() int {
 }
 
 // artifacts are what `make testbed` builds.
-type artifacts struct{ root, binary, shimJar, harnessJar, daemonLib, samplesJar, workerLib string }
+type artifacts struct{ root, binary, shimJar, workerJar, harnessJar, daemonLib, samplesJar, workerLib string }
 
 // ErrNotBuilt means that the binary or the jars are missing.
 var ErrNotBuilt = errors.New("the testbed is not built: run `make testbed`")
@@ -116,7 +117,7 @@ func findArtifacts() (artifacts, error) {
 		return path
 	}
 	a := artifacts{
-		root: root, binary: in("dist/stormbridge"), shimJar: in("dist/stormbridge-scheduler.jar"),
+		root: root, binary: in("dist/stormbridge"), shimJar: in("dist/stormbridge-scheduler.jar"), workerJar: in("dist/stormbridge-worker.jar"),
 		harnessJar: in("testbed/jvm/harness/target/harness.jar"), daemonLib: in("testbed/jvm/harness/target/lib"),
 		samplesJar: in("testbed/jvm/samples/target/samples.jar"), workerLib: in("testbed/jvm/samples/target/lib"),
 	}

@@ -15,6 +15,15 @@ import (
 
 // Submit submits one of the samples in Samples.java under a name, with further settings.
 func (c *Cluster) Submit(ctx context.Context, sample, name string, conf Conf) error {
+	return c.submit(ctx, conf, "stormbridge.samples.Submit", sample, name, "0")
+}
+
+// SubmitApp submits one of the benchmark's applications, which takes all of its settings from the conf.
+func (c *Cluster) SubmitApp(ctx context.Context, app, name string, conf Conf) error {
+	return c.submit(ctx, conf, "stormbridge.apps.Submit", app, name)
+}
+
+func (c *Cluster) submit(ctx context.Context, conf Conf, mainAndArgs ...string) error {
 	var options []string
 	for key, value := range conf {
 		text, err := json.Marshal(value)
@@ -23,7 +32,7 @@ func (c *Cluster) Submit(ctx context.Context, sample, name string, conf Conf) er
 		}
 		options = append(options, url.QueryEscape(key+"="+string(text))) // As `storm jar -c` passes them.
 	}
-	return c.runClient(ctx, "-Dstorm.jar="+c.samplesJar, "-Dstorm.options="+strings.Join(options, ","), "stormbridge.samples.Submit", sample, name, "0")
+	return c.runClient(ctx, append([]string{"-Dstorm.jar=" + c.samplesJar, "-Dstorm.options=" + strings.Join(options, ",")}, mainAndArgs...)...)
 }
 
 // Rebalance is `storm rebalance NAME -w 0`, with that command's -n and -e. It returns after the round.
@@ -37,7 +46,7 @@ func (c *Cluster) KillTopology(ctx context.Context, name string) error {
 }
 
 func (c *Cluster) runClient(ctx context.Context, arguments ...string) error {
-	client, err := c.start("client", c.java(c.ConfPath(), arguments...))
+	client, err := c.start("client", c.javaCommand(c.javaLine(c.ConfPath(), arguments...)))
 	if err != nil {
 		return err
 	}

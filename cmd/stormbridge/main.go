@@ -26,6 +26,6 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newPlanCommand(), newSnapshotCommand(), newServeCommand())
+	root.AddCommand(newPlanCommand(), newSimulateCommand(), newSnapshotCommand(), newServeCommand())
 	return root
 }

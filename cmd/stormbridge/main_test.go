@@ -29,12 +29,29 @@ func run(t *testing.T, stdin string, args ...string) (string, error) {
 	return out.String(), err
 }
 
-func TestTheReadmeShowsWhatPlanPrints(t *testing.T) {
-	table, err := run(t, "", "plan", example)
+func TestTheDocsShowWhatTheVerbsPrint(t *testing.T) {
+	for page, args := range map[string][]string{"README.md": {"plan", example}, "docs/simulator.md": {"simulate", "../../examples/hot-key.yaml"}} {
+		printed, err := run(t, "", args...)
+		require.NoError(t, err)
+		text, err := os.ReadFile("../../" + page)
+		require.NoError(t, err)
+		assert.Contains(t, string(text), printed)
+	}
+}
+
+func TestSimulateAsJSON(t *testing.T) {
+	text, err := run(t, lopsided, "simulate", "-", "--json")
 	require.NoError(t, err)
-	readme, err := os.ReadFile("../../README.md")
+	var got struct {
+		Topologies []map[string]any `json:"topologies"`
+	}
+	require.NoError(t, json.Unmarshal([]byte(text), &got))
+	assert.Equal(t, "evil\x1b[2J\n", got.Topologies[0]["id"])
+	assert.InDelta(t, 1.2, got.Topologies[0]["headroom"], 0.06, "320 points of 400, and what idling costs")
+
+	text, err = run(t, lopsided, "simulate", "-")
 	require.NoError(t, err)
-	assert.Contains(t, string(readme), table)
+	assert.NotContains(t, text, "\x1b")
 }
 
 func TestPlanAsJSON(t *testing.T) {
@@ -72,7 +89,7 @@ func TestRebalanceShowsWhatARunningClusterWouldGain(t *testing.T) {
 
 	text, err = run(t, lopsided, "plan", "-", "--rebalance")
 	require.NoError(t, err)
-	assert.Contains(t, text, "headroom 1.18x->2.35x")
+	assert.Regexp(t, `headroom 1\.\d+x->2\.\d+x, limited by the CPU of a`, text)
 	assert.Contains(t, text, "1 worker to start, 1 healthy worker to stop")
 }
 
@@ -82,7 +99,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	require.NoError(t, closed.Close())
 	folder := t.TempDir()
 	conf, saved := filepath.Join(folder, "storm.yaml"), filepath.Join(folder, "saved.json")
-	require.NoError(t, os.WriteFile(conf, fmt.Append(nil, "storm.zookeeper.servers: [127.0.0.1]\nstorm.zookeeper.port: ", closed.Addr().(*net.TCPAddr).Port), 0o600))
+	require.NoError(t, os.WriteFile(conf, fmt.Append(nil, "storm.zookeeper.servers: [127.0.0.1]\nstorm.zookeeper.port: ", closed.Addr().(*net.TCPAddr).Port, "\nstormbridge.url: http://", closed.Addr()), 0o600))
 	require.NoError(t, os.WriteFile(saved, []byte("yesterday's"), 0o600))
 	for want, args := range map[string][]string{
 		"takes one snapshot file":                   {"plan"},
@@ -90,6 +107,9 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		`--policy: want auto or randommove`:         {"plan", example, "--policy", "magic"},
 		"--rules: want default or ras":              {"snapshot", "--rules", "fair"},
 		"no server answers; check storm.zookeeper.": {"snapshot", "--storm-conf", conf, "-o", saved},
+		"simulate takes one snapshot file":          {"simulate"},
+		"cannot reach the daemon":                   {"snapshot", "--storm-conf", conf, "--daemon"},
+		"probes need a token":                       {"serve", "--storm-conf", conf, "--listen", "127.0.0.1:0", "--probe-listen", "127.0.0.1:0"},
 		"--log-format: want text or json":           {"serve", "--log-format", "xml"},
 		"needs a token":                             {"serve", "--storm-conf", conf, "--listen", "0.0.0.0:0"},
 		"--state-dir: mkdir " + saved:               {"serve", "--storm-conf", conf, "--listen", "127.0.0.1:0", "--state-dir", saved},

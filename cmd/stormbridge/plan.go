@@ -1,15 +1,11 @@
 package main
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"stormbridge/cluster"
 	"stormbridge/scheduler"
 )
 
@@ -23,12 +19,7 @@ func newPlanCommand() *cobra.Command {
 		Long: "Plan one round from a snapshot file (JSON or YAML; - reads standard input), without touching any cluster.\n" +
 			"It exits 0 whenever it made a plan, even one that leaves a topology unplaced.",
 		Example: "  stormbridge plan examples/orders.yaml\n  stormbridge snapshot | stormbridge plan --rebalance -",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("plan takes one snapshot file, or - for standard input")
-			}
-			return nil
-		},
+		Args:    oneSnapshot,
 		RunE: func(command *cobra.Command, args []string) error {
 			if policy != "auto" && policy != "randommove" {
 				return fmt.Errorf("--policy: want auto or randommove, got %q", policy)
@@ -44,13 +35,7 @@ func newPlanCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			out := bufio.NewWriter(command.OutOrStdout())
-			if asJSON {
-				err = cluster.WriteJSON(out, plan)
-			} else {
-				err = printPlan(out, snapshot, plan)
-			}
-			return errors.Join(err, out.Flush())
+			return printResult(command, asJSON, plan, func(out io.Writer) error { return printPlan(out, snapshot, plan) })
 		},
 	}
 	flags := command.Flags()
@@ -59,16 +44,4 @@ func newPlanCommand() *cobra.Command {
 	flags.StringVar(&policy, "policy", "auto", "auto (the best by the simulator) or randommove")
 	flags.Uint64Var(&options.Seed, "seed", scheduler.DefaultSeed, "seed of the search")
 	return command
-}
-
-func readSnapshot(path string, stdin io.Reader) (*cluster.Snapshot, error) {
-	if path == "-" {
-		return cluster.ReadSnapshot("standard input", stdin)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return cluster.ReadSnapshot(path, file)
 }

@@ -2,8 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -13,6 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"stormbridge/bridge"
+	"stormbridge/bridge/profiles"
+	"stormbridge/nimbusclient"
 )
 
 func newServeCommand() *cobra.Command {
@@ -25,8 +30,9 @@ func newServeCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	readConf, flags := stormConfFlag(command), command.Flags()
-	stateDir := flags.String("state-dir", "", "folder for the assignment log (default: stormbridge in $XDG_STATE_HOME or ~/.local/state)")
+	stateDir := flags.String("state-dir", "", "folder for the assignment log and the profiles (default: stormbridge in $XDG_STATE_HOME or ~/.local/state)")
 	listen := flags.String("listen", "", "HOST:PORT to listen on (default: that of stormbridge.url, 127.0.0.1:6680)")
+	probeListen := flags.String("probe-listen", "", "HOST:PORT for probes, if stormbridge.probe.token.file is set (default: stormbridge.probe.port, on every address)")
 	tokenFile := flags.String("token-file", "", "file with the token that callers must send (default: stormbridge.token.file)")
 	logFormat := flags.String("log-format", "text", "text or json")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -46,29 +52,54 @@ func newServeCommand() *cobra.Command {
 			return err
 		}
 		defer listener.Close()
-		logFile, err := openLogFile(*stateDir)
+		probeListener, err := listenForProbes(ctx, *probeListen, conf)
+		if err != nil {
+			return err
+		}
+		folder, logFile, err := openStateDir(*stateDir)
 		if err != nil {
 			return fmt.Errorf("--state-dir: %w", err)
 		}
 		defer logFile.Close()
 		events := logrus.New()
 		events.Formatter, events.Out = log.Formatter, io.MultiWriter(command.OutOrStdout(), logFile)
-		log.WithFields(logrus.Fields{"version": version, "address": listener.Addr().String(), "token": conf.TokenFile != ""}).Info("stormbridge is serving")
-		return bridge.New(conf, bridge.NewAssignmentLog(events), log).Serve(ctx, listener)
+		daemon := bridge.New(conf, bridge.NewAssignmentLog(events), log)
+		daemon.OpenProfiles(filepath.Join(folder, profiles.FileName))
+		fields := logrus.Fields{"version": version, "address": listener.Addr().String(), "token": conf.TokenFile != ""}
+		if probeListener != nil {
+			fields["probes"] = probeListener.Addr().String()
+		}
+		log.WithFields(fields).Info("stormbridge is serving")
+		return daemon.Serve(ctx, listener, probeListener)
 	}
 	return command
 }
 
-func openLogFile(stateDir string) (io.WriteCloser, error) {
+// listenForProbes gives nil if the probe is not switched on.
+func listenForProbes(ctx context.Context, address string, conf nimbusclient.Conf) (net.Listener, error) {
+	if conf.ProbeTokenFile == "" {
+		if address != "" {
+			return nil, errors.New("--probe-listen: probes need a token; name its file in stormbridge.probe.token.file")
+		}
+		return nil, nil
+	}
+	if err := bridge.CheckTokensDiffer(conf.TokenFile, conf.ProbeTokenFile); err != nil {
+		return nil, err
+	}
+	return bridge.Listen(ctx, cmp.Or(address, fmt.Sprint(":", conf.ProbePort)), conf.ProbeTokenFile)
+}
+
+func openStateDir(stateDir string) (folder string, logFile io.WriteCloser, err error) {
 	if stateHome := os.Getenv("XDG_STATE_HOME"); stateDir == "" && stateHome != "" {
 		stateDir = filepath.Join(stateHome, "stormbridge")
 	}
 	if stateDir == "" {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return nil, err
+			return "", nil, err
 		}
 		stateDir = filepath.Join(home, ".local", "state", "stormbridge")
 	}
-	return bridge.OpenLogFile(stateDir)
+	logFile, err = bridge.OpenLogFile(stateDir)
+	return stateDir, logFile, err
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"stormbridge/bridge"
+	"stormbridge/bridge/measure"
 	"stormbridge/cluster"
 	"stormbridge/nimbusclient"
 )
@@ -16,14 +18,17 @@ func newSnapshotCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "snapshot",
 		Short: "Save a live cluster for `plan`; it only reads, and needs no shim",
-		Long: "Save a live cluster for `plan`, through Thrift and ZooKeeper. It only reads, needs no shim,\n" +
-			"and keeps scheduling keys alone of each topology's configuration.",
-		Example: "  stormbridge snapshot --storm-conf /opt/storm/conf/storm.yaml -o cluster.yaml",
+		Long: "Save a live cluster for `plan` and `simulate`, through Thrift and ZooKeeper, with Nimbus's stats of the last\n" +
+			"ten minutes. It only reads, needs no shim, and keeps scheduling keys alone of each topology's configuration.\n" +
+			"With --daemon it saves the daemon's last round instead, which has racks, profiles and the probe's measurements.",
+		Example: "  stormbridge snapshot --storm-conf /opt/storm/conf/storm.yaml -o cluster.yaml\n  stormbridge snapshot --daemon | stormbridge simulate -",
 		Args:    cobra.NoArgs,
 	}
 	readConf := stormConfFlag(command)
 	output := command.Flags().StringP("output", "o", "", "file to write: YAML if it is named so, else JSON (default: JSON on standard output)")
 	rules := command.Flags().String("rules", "", "default or ras (default: those of the scheduler that Nimbus runs)")
+	fromDaemon := command.Flags().Bool("daemon", false, "ask the daemon at stormbridge.url, and not Storm")
+	command.MarkFlagsMutuallyExclusive("daemon", "rules")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if *rules != "" && *rules != string(cluster.RulesDefault) && *rules != string(cluster.RulesRAS) {
 			return fmt.Errorf("--rules: want default or ras, got %q", *rules)
@@ -32,7 +37,13 @@ func newSnapshotCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		snapshot, notes, err := nimbusclient.TakeSnapshot(command.Context(), conf, cluster.Rules(*rules))
+		var snapshot *cluster.Snapshot
+		var notes []string
+		if *fromDaemon {
+			snapshot, err = bridge.FetchSnapshot(command.Context(), conf)
+		} else {
+			snapshot, notes, err = nimbusclient.TakeSnapshot(command.Context(), conf, cluster.Rules(*rules), measure.FillRecent)
+		}
 		if err != nil {
 			return err
 		}

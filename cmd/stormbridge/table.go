@@ -24,11 +24,10 @@ func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) er
 			fmt.Fprintf(table, "  why: %s\n", p.Why)
 		}
 		if p.After != nil {
-			fmt.Fprintf(table, "  simulated: %s\n", describePrediction(p.Before, p.After))
+			fmt.Fprintf(table, "  simulated: %s\n", printable(describePrediction(p.Before, p.After)))
+			fmt.Fprintf(table, "  from: %s\n", printable(p.Basis.Text))
 		}
-		for _, warning := range p.Warnings {
-			fmt.Fprintf(table, "  warning (%s): %s\n", warning.Code, printable(warning.Text))
-		}
+		printWarnings(table, p.Warnings)
 		fmt.Fprintln(table)
 		started, restarts = started+len(p.Changes), restarts+p.Restarts()
 		if p.Code != "" {
@@ -42,6 +41,12 @@ func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) er
 			cluster.Plural(started, "worker"), cluster.Plural(restarts, "healthy worker"), cluster.Plural(unplaced, "topology"))
 	}
 	return table.Flush()
+}
+
+func printWarnings(table io.Writer, warnings []cluster.Reason) {
+	for _, warning := range warnings {
+		fmt.Fprintf(table, "  warning (%s): %s\n", warning.Code, printable(warning.Text))
+	}
 }
 
 func printWorkers(table io.Writer, t *cluster.Topology, p *cluster.TopologyPlan, hosts cluster.Hosts) {
@@ -65,8 +70,8 @@ func printWorkers(table io.Writer, t *cluster.Topology, p *cluster.TopologyPlan,
 }
 
 func describePrediction(before, after *cluster.Prediction) string {
-	text := fmt.Sprintf("headroom %s; tuples leaving their worker %s, supervisor %s",
-		cluster.Trend(before, after, cluster.ShowHeadroom), cluster.Trend(before, after, cluster.ShowAcrossWorkers),
+	text := fmt.Sprintf("headroom %s, limited by %s; tuples leaving their worker %s, supervisor %s",
+		cluster.Trend(before, after, cluster.ShowHeadroom), after.Limit, cluster.Trend(before, after, cluster.ShowAcrossWorkers),
 		cluster.Trend(before, after, cluster.ShowAcrossSupervisors))
 	if after.OverloadedExecutors > 0 {
 		text += "; " + cluster.Plural(after.OverloadedExecutors, "overloaded executor")

@@ -36,7 +36,7 @@ func Utilisation(fleet *simulator.Fleet, machine int, load simulator.Load) float
 	if load.Request != nil {
 		memoryMB += load.Request[simulator.MemoryMB]
 	}
-	cpu := (fleet.BusyCPU(machine) + load.CPU) / m.CPUPoints()
+	cpu := (fleet.BusyCPU(machine) + load.CPU) / m.CPUPoints
 	memory := memoryMB / max(1, m.MemoryMB)
 	slots := float64(fleet.Workers(machine)+load.Workers) / float64(max(1, m.Slots))
 	return (max(cpu, memory, slots) + (cpu+memory+slots)/3) / 2

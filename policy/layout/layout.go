@@ -130,6 +130,25 @@ func New(p *Problem, start string) *Layout {
 	return l
 }
 
+// Rearranged lays the same problem out as a placement says, leaving out its empty workers.
+func (l *Layout) Rearranged(p simulator.Placement) *Layout {
+	next := New(l.Problem, "")
+	next.Start, next.Packed = l.Start, l.Packed
+	numbers := slices.Repeat([]int{simulator.Unplaced}, len(p.MachineOf))
+	for worker := range l.Running.MachineOf {
+		numbers[worker] = worker
+	}
+	for executor, worker := range p.WorkerOf {
+		if numbers[worker] == simulator.Unplaced {
+			numbers[worker] = next.AddWorker(p.MachineOf[worker])
+		}
+		if !l.IsRunning(executor) {
+			next.Put(executor, numbers[worker])
+		}
+	}
+	return next
+}
+
 // Rebase carries the layout over to a fleet on which the other topologies have since moved. With nil, it only
 // lets go of its fleets, whose size is the cluster's, until the next Rebase.
 func (l *Layout) Rebase(others *simulator.Fleet) {

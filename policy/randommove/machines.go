@@ -29,7 +29,7 @@ func newMachineCosts(l *layout.Layout, used []int) machineCosts {
 	var busyCPU, capacityCPU, utilisation, price float64
 	for _, machine := range used {
 		busyCPU += l.Fleet.BusyCPU(machine)
-		capacityCPU += l.Fleet.Machines[machine].CPUPoints()
+		capacityCPU += l.Fleet.Machines[machine].CPUPoints
 		utilisation += layout.Utilisation(l.Fleet, machine, simulator.Load{})
 		price += l.Fleet.Machines[machine].Price
 	}
@@ -83,7 +83,7 @@ func (c *machineCosts) allows(machine int, change simulator.Load) bool {
 }
 
 func (c *machineCosts) loadCost(machine int, change simulator.Load) float64 {
-	cost := c.balanceScale * change.CPU * (2*c.Fleet.BusyCPU(machine) + change.CPU) / c.Fleet.Machines[machine].CPUPoints()
+	cost := c.balanceScale * change.CPU * (2*c.Fleet.BusyCPU(machine) + change.CPU) / c.Fleet.Machines[machine].CPUPoints
 	if !c.HardCapacity {
 		cost += overdraftWeight * (layout.Overdraft(c.Fleet, machine, change.Request) - layout.Overdraft(c.Fleet, machine, nil))
 	}

@@ -82,7 +82,7 @@ func (s *search) settle(l level) (moves int) {
 			if m, found := l.draw(vertex); found {
 				if gain := l.gain(m); gain > minGain {
 					// Sorting by exponential draws over g × f is a roulette wheel without replacement.
-					m.turn = s.rng.ExpFloat64() / (s.fitness(l.machineOf(m.to)) * gain)
+					m.turn = s.rng.ExpFloat64() / (fitness(s.Fleet, l.machineOf(m.to)) * gain)
 					wheel = append(wheel, m)
 				}
 			}
@@ -102,6 +102,6 @@ func (s *search) settle(l level) (moves int) {
 }
 
 // fitness is g, kept above zero so that a full machine still has a place on the wheel.
-func (s *search) fitness(machine int) float64 {
-	return max(0.01, layout.FitnessFor(s.Fleet, machine, simulator.Load{}))
+func fitness(fleet *simulator.Fleet, machine int) float64 {
+	return max(0.01, layout.FitnessFor(fleet, machine, simulator.Load{}))
 }

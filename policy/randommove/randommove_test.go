@@ -16,7 +16,7 @@ import (
 
 func newProblem(snapshot *cluster.Snapshot) *layout.Problem {
 	fleet := simulator.NewFleet(snapshot)
-	graph := simulator.NewGraph(&snapshot.Topologies[0], true, fleet.GenericNames())
+	graph := simulator.NewGraph(&snapshot.Topologies[0], snapshot.Settings(&snapshot.Topologies[0]), fleet)
 	return &layout.Problem{
 		Graph: graph, Others: fleet, Running: simulator.NewPlacement(graph, fleet, nil),
 		Limits: layout.Limits{MaxWorkers: layout.NoLimit, MaxExecutorsPerWorker: layout.NoLimit, MaxHeapMB: 1e9},

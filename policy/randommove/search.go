@@ -36,7 +36,7 @@ type neighbour struct {
 func newSearch(l *layout.Layout, rng *rand.Rand) *search {
 	s := &search{Layout: l, rng: rng, placeOf: map[int]simulator.Place{}, members: make([][]int, len(l.Workers))}
 	used := l.Machines()
-	s.machines = append(slices.Clone(used), s.fittestSpares(used)...)
+	s.machines = append(slices.Clone(used), fittestSpares(l, used, spareMachines, true)...)
 	racks := map[int]int{}
 	for index, machine := range s.machines {
 		rack := l.Fleet.Machines[machine].RackIndex
@@ -65,12 +65,12 @@ func (s *search) place(worker, machine int) simulator.Place {
 	return place
 }
 
-func (s *search) fittestSpares(used []int) []int {
-	unused := slices.DeleteFunc(s.Fleet.WithFreeSlots(), func(machine int) bool {
+func fittestSpares(l *layout.Layout, used []int, count int, withPriced bool) []int {
+	unused := slices.DeleteFunc(l.Fleet.WithFreeSlots(), func(machine int) bool {
 		_, isUsed := slices.BinarySearch(used, machine)
-		return isUsed
+		return isUsed || !withPriced && l.Fleet.Machines[machine].Price > 0 && l.Fleet.HostWorkers(machine) == 0
 	})
-	return layout.Fittest(unused, spareMachines, s.fitness)
+	return layout.Fittest(unused, count, func(machine int) float64 { return fitness(l.Fleet, machine) })
 }
 
 func neighbours(g *simulator.Graph, weights []simulator.FlowWeight) [][]neighbour {

@@ -24,7 +24,7 @@ func edgeWeights(g *simulator.Graph) []simulator.FlowWeight {
 		flow := &g.Flows[i]
 		tuples += flow.TuplesPerSec
 		bytes += flow.TuplesPerSec * flow.BytesPerTuple
-		transferCPU += flow.TransferCPU()
+		transferCPU += crossingCPU(flow)
 	}
 	weights := make([]simulator.FlowWeight, len(g.Flows))
 	for i := range g.Flows {
@@ -33,12 +33,17 @@ func edgeWeights(g *simulator.Graph) []simulator.FlowWeight {
 			weight.Crossing[level] = latencyWeight*latency*flow.TuplesPerSec/tuples +
 				trafficWeight*flow.TuplesPerSec*flow.BytesPerTuple/bytes/float64(simulator.Boundaries)
 		}
-		weight.Crossing[simulator.WorkerLevel] += communicationWeight * flow.TransferCPU() / transferCPU
+		weight.Crossing[simulator.WorkerLevel] += communicationWeight * crossingCPU(flow) / transferCPU
 		if flow.Routing.IsLocal() {
 			weight.Skew = skewWeight(g, flow)
 		}
 	}
 	return weights
+}
+
+// crossingCPU is what both ends would pay if all of a flow's tuples left their workers.
+func crossingCPU(flow *simulator.Flow) float64 {
+	return simulator.Calibrated.SerialiseCPU(flow.TuplesPerSec, flow.BytesPerTuple) + 2*simulator.Calibrated.TransferCPU(flow.TuplesPerSec, flow.BytesPerTuple)
 }
 
 // skewWeight makes a smaller cut a loss when it starves some receivers and saturates others. It follows the
@@ -65,7 +70,7 @@ func crowdingWeight(g *simulator.Graph, c *simulator.Component, workers int) flo
 	switch {
 	case cluster.IsSystemID(c.ID):
 		return 2 / executors
-	case len(c.CPUUsed) == 0:
+	case !c.IsMeasured:
 		return unmeasuredRisk * cpuShare(g, c) * float64(workers) / (executors * executors)
 	}
 	return 0

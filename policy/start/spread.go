@@ -11,8 +11,8 @@ import (
 )
 
 // Spreads shares the topology among up to maxMachines machines, with workers sized so that all of them end up
-// equally busy. It tries the most machines, and the fewest that give each executor a core: more cannot help an
-// executor, and each adds transfers. Priced machines take part only if withPriced is set.
+// equally busy. It tries the most machines, the fewest that give each executor a core, and fewer still, since
+// each adds transfers. Priced machines take part only if withPriced is set.
 func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layout {
 	l := layout.New(p, "")
 	q := newQueue(l)
@@ -32,10 +32,10 @@ func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layo
 	machines = fittest(l, machines, most, q.share(most))
 	enough := 0
 	for ; enough < most && wantedCPU > 0; enough++ {
-		wantedCPU -= l.Fleet.Machines[machines[enough]].CPUPoints() - l.Fleet.BusyCPU(machines[enough])
+		wantedCPU -= l.Fleet.Machines[machines[enough]].CPUPoints - l.Fleet.BusyCPU(machines[enough])
 	}
 	var layouts []*layout.Layout
-	for _, count := range slices.Compact([]int{most, enough}) {
+	for _, count := range slices.Compact([]int{most, enough, (enough + 1) / 2, min(enough, 1)}) {
 		if spread := spreadOver(p, machines[:count]); spread != nil {
 			layouts = append(layouts, spread)
 		}
@@ -63,13 +63,13 @@ func spreadOver(p *layout.Problem, fittestFirst []int) *layout.Layout {
 
 // spareCPU is what a new worker could run on the machine before it reaches a level of utilisation.
 func spareCPU(fleet *simulator.Fleet, machine int, level float64) float64 {
-	return max(0, level*fleet.Machines[machine].CPUPoints()-fleet.BusyCPU(machine)-simulator.WorkerCPU)
+	return max(0, level*fleet.Machines[machine].CPUPoints-fleet.BusyCPU(machine)-simulator.EmptyWorker.CPU)
 }
 
 // waterLevel is the utilisation at which the machines' spare CPU comes to the given amount.
 func waterLevel(fleet *simulator.Fleet, machines []int, cpu float64) float64 {
 	first := machines[0]
-	low, high := 0.0, (cpu+fleet.BusyCPU(first)+simulator.WorkerCPU)/fleet.Machines[first].CPUPoints()
+	low, high := 0.0, (cpu+fleet.BusyCPU(first)+simulator.EmptyWorker.CPU)/fleet.Machines[first].CPUPoints
 	for range 40 {
 		level, total := (low+high)/2, 0.0
 		for _, machine := range machines {

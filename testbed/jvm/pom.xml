@@ -16,6 +16,7 @@
   <modules>
     <module>samples</module>
     <module>harness</module>
+    <module>probe-bench</module>
   </modules>
 
   <properties>

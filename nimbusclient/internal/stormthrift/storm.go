@@ -2499,9 +2499,11 @@ func (p *ClusterSummary) Validate() error {
 
 // Attributes:
 //   - Executed
+//   - ExecuteMsAvg
 type BoltStats struct {
 	// unused fields # 1 to 3
-	Executed map[string]map[*GlobalStreamId]int64 `thrift:"executed,4" db:"executed" json:"executed"`
+	Executed     map[string]map[*GlobalStreamId]int64   `thrift:"executed,4" db:"executed" json:"executed"`
+	ExecuteMsAvg map[string]map[*GlobalStreamId]float64 `thrift:"execute_ms_avg,5" db:"execute_ms_avg" json:"execute_ms_avg"`
 }
 
 func NewBoltStats() *BoltStats {
@@ -2510,6 +2512,10 @@ func NewBoltStats() *BoltStats {
 
 func (p *BoltStats) GetExecuted() map[string]map[*GlobalStreamId]int64 {
 	return p.Executed
+}
+
+func (p *BoltStats) GetExecuteMsAvg() map[string]map[*GlobalStreamId]float64 {
+	return p.ExecuteMsAvg
 }
 
 func (p *BoltStats) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -2529,6 +2535,16 @@ func (p *BoltStats) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 4:
 			if fieldTypeId == thrift.MAP {
 				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField5(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -2595,12 +2611,59 @@ func (p *BoltStats) ReadField4(ctx context.Context, iprot thrift.TProtocol) erro
 	return nil
 }
 
+func (p *BoltStats) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(map[string]map[*GlobalStreamId]float64, size)
+	p.ExecuteMsAvg = tMap
+	for i := 0; i < size; i++ {
+		var _key25 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key25 = v
+		}
+		_, _, size, err := iprot.ReadMapBegin(ctx)
+		if err != nil {
+			return thrift.PrependError("error reading map begin: ", err)
+		}
+		tMap := make(map[*GlobalStreamId]float64, size)
+		_val26 := tMap
+		for i := 0; i < size; i++ {
+			_key27 := &GlobalStreamId{}
+			if err := _key27.Read(ctx, iprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key27), err)
+			}
+			var _val28 float64
+			if v, err := iprot.ReadDouble(ctx); err != nil {
+				return thrift.PrependError("error reading field 0: ", err)
+			} else {
+				_val28 = v
+			}
+			_val26[_key27] = _val28
+		}
+		if err := iprot.ReadMapEnd(ctx); err != nil {
+			return thrift.PrependError("error reading map end: ", err)
+		}
+		p.ExecuteMsAvg[_key25] = _val26
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
 func (p *BoltStats) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "BoltStats"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
 	}
 	if p != nil {
 		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -2648,6 +2711,41 @@ func (p *BoltStats) writeField4(ctx context.Context, oprot thrift.TProtocol) (er
 	return err
 }
 
+func (p *BoltStats) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "execute_ms_avg", thrift.MAP, 5); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:execute_ms_avg: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.MAP, len(p.ExecuteMsAvg)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range p.ExecuteMsAvg {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteMapBegin(ctx, thrift.STRUCT, thrift.DOUBLE, len(v)); err != nil {
+			return thrift.PrependError("error writing map begin: ", err)
+		}
+		for k, v := range v {
+			if err := k.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", k), err)
+			}
+			if err := oprot.WriteDouble(ctx, float64(v)); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+			}
+		}
+		if err := oprot.WriteMapEnd(ctx); err != nil {
+			return thrift.PrependError("error writing map end: ", err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 5:execute_ms_avg: ", p), err)
+	}
+	return err
+}
+
 func (p *BoltStats) Equals(other *BoltStats) bool {
 	if p == other {
 		return true
@@ -2658,13 +2756,28 @@ func (p *BoltStats) Equals(other *BoltStats) bool {
 		return false
 	}
 	for k, _tgt := range p.Executed {
-		_src25 := other.Executed[k]
-		if len(_tgt) != len(_src25) {
+		_src29 := other.Executed[k]
+		if len(_tgt) != len(_src29) {
 			return false
 		}
 		for k, _tgt := range _tgt {
-			_src26 := _src25[k]
-			if _tgt != _src26 {
+			_src30 := _src29[k]
+			if _tgt != _src30 {
+				return false
+			}
+		}
+	}
+	if len(p.ExecuteMsAvg) != len(other.ExecuteMsAvg) {
+		return false
+	}
+	for k, _tgt := range p.ExecuteMsAvg {
+		_src31 := other.ExecuteMsAvg[k]
+		if len(_tgt) != len(_src31) {
+			return false
+		}
+		for k, _tgt := range _tgt {
+			_src32 := _src31[k]
+			if _tgt != _src32 {
 				return false
 			}
 		}
@@ -2757,37 +2870,37 @@ func (p *SpoutStats) ReadField1(ctx context.Context, iprot thrift.TProtocol) err
 	tMap := make(map[string]map[string]int64, size)
 	p.Acked = tMap
 	for i := 0; i < size; i++ {
-		var _key27 string
+		var _key33 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key27 = v
+			_key33 = v
 		}
 		_, _, size, err := iprot.ReadMapBegin(ctx)
 		if err != nil {
 			return thrift.PrependError("error reading map begin: ", err)
 		}
 		tMap := make(map[string]int64, size)
-		_val28 := tMap
+		_val34 := tMap
 		for i := 0; i < size; i++ {
-			var _key29 string
+			var _key35 string
 			if v, err := iprot.ReadString(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_key29 = v
+				_key35 = v
 			}
-			var _val30 int64
+			var _val36 int64
 			if v, err := iprot.ReadI64(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_val30 = v
+				_val36 = v
 			}
-			_val28[_key29] = _val30
+			_val34[_key35] = _val36
 		}
 		if err := iprot.ReadMapEnd(ctx); err != nil {
 			return thrift.PrependError("error reading map end: ", err)
 		}
-		p.Acked[_key27] = _val28
+		p.Acked[_key33] = _val34
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -2858,13 +2971,13 @@ func (p *SpoutStats) Equals(other *SpoutStats) bool {
 		return false
 	}
 	for k, _tgt := range p.Acked {
-		_src31 := other.Acked[k]
-		if len(_tgt) != len(_src31) {
+		_src37 := other.Acked[k]
+		if len(_tgt) != len(_src37) {
 			return false
 		}
 		for k, _tgt := range _tgt {
-			_src32 := _src31[k]
-			if _tgt != _src32 {
+			_src38 := _src37[k]
+			if _tgt != _src38 {
 				return false
 			}
 		}
@@ -3090,14 +3203,22 @@ func (p *SpecificStats) Validate() error {
 }
 
 // Attributes:
+//   - Emitted
 //   - Specific
+//   - Rate
 type ExecutorStats struct {
-	// unused fields # 1 to 2
+	Emitted map[string]map[string]int64 `thrift:"emitted,1" db:"emitted" json:"emitted"`
+	// unused field # 2
 	Specific *SpecificStats `thrift:"specific,3" db:"specific" json:"specific"`
+	Rate     float64        `thrift:"rate,4" db:"rate" json:"rate"`
 }
 
 func NewExecutorStats() *ExecutorStats {
 	return &ExecutorStats{}
+}
+
+func (p *ExecutorStats) GetEmitted() map[string]map[string]int64 {
+	return p.Emitted
 }
 
 var ExecutorStats_Specific_DEFAULT *SpecificStats
@@ -3107,6 +3228,10 @@ func (p *ExecutorStats) GetSpecific() *SpecificStats {
 		return ExecutorStats_Specific_DEFAULT
 	}
 	return p.Specific
+}
+
+func (p *ExecutorStats) GetRate() float64 {
+	return p.Rate
 }
 
 func (p *ExecutorStats) IsSetSpecific() bool {
@@ -3127,9 +3252,29 @@ func (p *ExecutorStats) Read(ctx context.Context, iprot thrift.TProtocol) error 
 			break
 		}
 		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		case 3:
 			if fieldTypeId == thrift.STRUCT {
 				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.DOUBLE {
+				if err := p.ReadField4(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -3152,10 +3297,65 @@ func (p *ExecutorStats) Read(ctx context.Context, iprot thrift.TProtocol) error 
 	return nil
 }
 
+func (p *ExecutorStats) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(map[string]map[string]int64, size)
+	p.Emitted = tMap
+	for i := 0; i < size; i++ {
+		var _key39 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key39 = v
+		}
+		_, _, size, err := iprot.ReadMapBegin(ctx)
+		if err != nil {
+			return thrift.PrependError("error reading map begin: ", err)
+		}
+		tMap := make(map[string]int64, size)
+		_val40 := tMap
+		for i := 0; i < size; i++ {
+			var _key41 string
+			if v, err := iprot.ReadString(ctx); err != nil {
+				return thrift.PrependError("error reading field 0: ", err)
+			} else {
+				_key41 = v
+			}
+			var _val42 int64
+			if v, err := iprot.ReadI64(ctx); err != nil {
+				return thrift.PrependError("error reading field 0: ", err)
+			} else {
+				_val42 = v
+			}
+			_val40[_key41] = _val42
+		}
+		if err := iprot.ReadMapEnd(ctx); err != nil {
+			return thrift.PrependError("error reading map end: ", err)
+		}
+		p.Emitted[_key39] = _val40
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
 func (p *ExecutorStats) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
 	p.Specific = &SpecificStats{}
 	if err := p.Specific.Read(ctx, iprot); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Specific), err)
+	}
+	return nil
+}
+
+func (p *ExecutorStats) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadDouble(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Rate = v
 	}
 	return nil
 }
@@ -3165,7 +3365,13 @@ func (p *ExecutorStats) Write(ctx context.Context, oprot thrift.TProtocol) error
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
 	}
 	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
 		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -3176,6 +3382,41 @@ func (p *ExecutorStats) Write(ctx context.Context, oprot thrift.TProtocol) error
 		return thrift.PrependError("write struct stop error: ", err)
 	}
 	return nil
+}
+
+func (p *ExecutorStats) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "emitted", thrift.MAP, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:emitted: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.MAP, len(p.Emitted)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range p.Emitted {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.I64, len(v)); err != nil {
+			return thrift.PrependError("error writing map begin: ", err)
+		}
+		for k, v := range v {
+			if err := oprot.WriteString(ctx, string(k)); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+			}
+			if err := oprot.WriteI64(ctx, int64(v)); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+			}
+		}
+		if err := oprot.WriteMapEnd(ctx); err != nil {
+			return thrift.PrependError("error writing map end: ", err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:emitted: ", p), err)
+	}
+	return err
 }
 
 func (p *ExecutorStats) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
@@ -3191,13 +3432,44 @@ func (p *ExecutorStats) writeField3(ctx context.Context, oprot thrift.TProtocol)
 	return err
 }
 
+func (p *ExecutorStats) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "rate", thrift.DOUBLE, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:rate: ", p), err)
+	}
+	if err := oprot.WriteDouble(ctx, float64(p.Rate)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.rate (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:rate: ", p), err)
+	}
+	return err
+}
+
 func (p *ExecutorStats) Equals(other *ExecutorStats) bool {
 	if p == other {
 		return true
 	} else if p == nil || other == nil {
 		return false
 	}
+	if len(p.Emitted) != len(other.Emitted) {
+		return false
+	}
+	for k, _tgt := range p.Emitted {
+		_src43 := other.Emitted[k]
+		if len(_tgt) != len(_src43) {
+			return false
+		}
+		for k, _tgt := range _tgt {
+			_src44 := _src43[k]
+			if _tgt != _src44 {
+				return false
+			}
+		}
+	}
 	if !p.Specific.Equals(other.Specific) {
+		return false
+	}
+	if p.Rate != other.Rate {
 		return false
 	}
 	return true
@@ -3228,23 +3500,162 @@ func (p *ExecutorStats) Validate() error {
 }
 
 // Attributes:
+//   - TaskStart
+type ExecutorInfo struct {
+	TaskStart int32 `thrift:"task_start,1" db:"task_start" json:"task_start"`
+}
+
+func NewExecutorInfo() *ExecutorInfo {
+	return &ExecutorInfo{}
+}
+
+func (p *ExecutorInfo) GetTaskStart() int32 {
+	return p.TaskStart
+}
+
+func (p *ExecutorInfo) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *ExecutorInfo) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.TaskStart = v
+	}
+	return nil
+}
+
+func (p *ExecutorInfo) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "ExecutorInfo"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *ExecutorInfo) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "task_start", thrift.I32, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:task_start: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.TaskStart)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.task_start (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:task_start: ", p), err)
+	}
+	return err
+}
+
+func (p *ExecutorInfo) Equals(other *ExecutorInfo) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.TaskStart != other.TaskStart {
+		return false
+	}
+	return true
+}
+
+func (p *ExecutorInfo) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("ExecutorInfo(%+v)", *p)
+}
+
+func (p *ExecutorInfo) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*stormthrift.ExecutorInfo",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*ExecutorInfo)(nil)
+
+func (p *ExecutorInfo) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - ExecutorInfo
 //   - ComponentID
 //   - Host
 //   - Port
 //   - UptimeSecs
 //   - Stats
 type ExecutorSummary struct {
-	// unused field # 1
-	ComponentID string `thrift:"component_id,2" db:"component_id" json:"component_id"`
-	Host        string `thrift:"host,3" db:"host" json:"host"`
-	Port        int32  `thrift:"port,4" db:"port" json:"port"`
-	UptimeSecs  int32  `thrift:"uptime_secs,5" db:"uptime_secs" json:"uptime_secs"`
+	ExecutorInfo *ExecutorInfo `thrift:"executor_info,1" db:"executor_info" json:"executor_info"`
+	ComponentID  string        `thrift:"component_id,2" db:"component_id" json:"component_id"`
+	Host         string        `thrift:"host,3" db:"host" json:"host"`
+	Port         int32         `thrift:"port,4" db:"port" json:"port"`
+	UptimeSecs   int32         `thrift:"uptime_secs,5" db:"uptime_secs" json:"uptime_secs"`
 	// unused field # 6
 	Stats *ExecutorStats `thrift:"stats,7" db:"stats" json:"stats,omitempty"`
 }
 
 func NewExecutorSummary() *ExecutorSummary {
 	return &ExecutorSummary{}
+}
+
+var ExecutorSummary_ExecutorInfo_DEFAULT *ExecutorInfo
+
+func (p *ExecutorSummary) GetExecutorInfo() *ExecutorInfo {
+	if !p.IsSetExecutorInfo() {
+		return ExecutorSummary_ExecutorInfo_DEFAULT
+	}
+	return p.ExecutorInfo
 }
 
 func (p *ExecutorSummary) GetComponentID() string {
@@ -3272,6 +3683,10 @@ func (p *ExecutorSummary) GetStats() *ExecutorStats {
 	return p.Stats
 }
 
+func (p *ExecutorSummary) IsSetExecutorInfo() bool {
+	return p.ExecutorInfo != nil
+}
+
 func (p *ExecutorSummary) IsSetStats() bool {
 	return p.Stats != nil
 }
@@ -3290,6 +3705,16 @@ func (p *ExecutorSummary) Read(ctx context.Context, iprot thrift.TProtocol) erro
 			break
 		}
 		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		case 2:
 			if fieldTypeId == thrift.STRING {
 				if err := p.ReadField2(ctx, iprot); err != nil {
@@ -3355,6 +3780,14 @@ func (p *ExecutorSummary) Read(ctx context.Context, iprot thrift.TProtocol) erro
 	return nil
 }
 
+func (p *ExecutorSummary) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.ExecutorInfo = &ExecutorInfo{}
+	if err := p.ExecutorInfo.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.ExecutorInfo), err)
+	}
+	return nil
+}
+
 func (p *ExecutorSummary) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
 	if v, err := iprot.ReadString(ctx); err != nil {
 		return thrift.PrependError("error reading field 2: ", err)
@@ -3404,6 +3837,9 @@ func (p *ExecutorSummary) Write(ctx context.Context, oprot thrift.TProtocol) err
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
 	}
 	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
 		if err := p.writeField2(ctx, oprot); err != nil {
 			return err
 		}
@@ -3427,6 +3863,19 @@ func (p *ExecutorSummary) Write(ctx context.Context, oprot thrift.TProtocol) err
 		return thrift.PrependError("write struct stop error: ", err)
 	}
 	return nil
+}
+
+func (p *ExecutorSummary) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "executor_info", thrift.STRUCT, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:executor_info: ", p), err)
+	}
+	if err := p.ExecutorInfo.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.ExecutorInfo), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:executor_info: ", p), err)
+	}
+	return err
 }
 
 func (p *ExecutorSummary) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
@@ -3500,6 +3949,9 @@ func (p *ExecutorSummary) Equals(other *ExecutorSummary) bool {
 	if p == other {
 		return true
 	} else if p == nil || other == nil {
+		return false
+	}
+	if !p.ExecutorInfo.Equals(other.ExecutorInfo) {
 		return false
 	}
 	if p.ComponentID != other.ComponentID {
@@ -3623,11 +4075,11 @@ func (p *TopologyInfo) ReadField4(ctx context.Context, iprot thrift.TProtocol) e
 	tSlice := make([]*ExecutorSummary, 0, size)
 	p.Executors = tSlice
 	for i := 0; i < size; i++ {
-		_elem33 := &ExecutorSummary{}
-		if err := _elem33.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem33), err)
+		_elem45 := &ExecutorSummary{}
+		if err := _elem45.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem45), err)
 		}
-		p.Executors = append(p.Executors, _elem33)
+		p.Executors = append(p.Executors, _elem45)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -3709,8 +4161,8 @@ func (p *TopologyInfo) Equals(other *TopologyInfo) bool {
 		return false
 	}
 	for i, _tgt := range p.Executors {
-		_src34 := other.Executors[i]
-		if !_tgt.Equals(_src34) {
+		_src46 := other.Executors[i]
+		if !_tgt.Equals(_src46) {
 			return false
 		}
 	}
@@ -3994,13 +4446,13 @@ func (p *SupervisorInfo) ReadField5(ctx context.Context, iprot thrift.TProtocol)
 	tSlice := make([]int64, 0, size)
 	p.Ports = tSlice
 	for i := 0; i < size; i++ {
-		var _elem35 int64
+		var _elem47 int64
 		if v, err := iprot.ReadI64(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem35 = v
+			_elem47 = v
 		}
-		p.Ports = append(p.Ports, _elem35)
+		p.Ports = append(p.Ports, _elem47)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -4016,19 +4468,19 @@ func (p *SupervisorInfo) ReadField6(ctx context.Context, iprot thrift.TProtocol)
 	tMap := make(map[string]string, size)
 	p.SchedulerMeta = tMap
 	for i := 0; i < size; i++ {
-		var _key36 string
+		var _key48 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key36 = v
+			_key48 = v
 		}
-		var _val37 string
+		var _val49 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val37 = v
+			_val49 = v
 		}
-		p.SchedulerMeta[_key36] = _val37
+		p.SchedulerMeta[_key48] = _val49
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -4044,19 +4496,19 @@ func (p *SupervisorInfo) ReadField9(ctx context.Context, iprot thrift.TProtocol)
 	tMap := make(map[string]float64, size)
 	p.ResourcesMap = tMap
 	for i := 0; i < size; i++ {
-		var _key38 string
+		var _key50 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key38 = v
+			_key50 = v
 		}
-		var _val39 float64
+		var _val51 float64
 		if v, err := iprot.ReadDouble(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val39 = v
+			_val51 = v
 		}
-		p.ResourcesMap[_key38] = _val39
+		p.ResourcesMap[_key50] = _val51
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -4186,8 +4638,8 @@ func (p *SupervisorInfo) Equals(other *SupervisorInfo) bool {
 		return false
 	}
 	for i, _tgt := range p.Ports {
-		_src40 := other.Ports[i]
-		if _tgt != _src40 {
+		_src52 := other.Ports[i]
+		if _tgt != _src52 {
 			return false
 		}
 	}
@@ -4195,8 +4647,8 @@ func (p *SupervisorInfo) Equals(other *SupervisorInfo) bool {
 		return false
 	}
 	for k, _tgt := range p.SchedulerMeta {
-		_src41 := other.SchedulerMeta[k]
-		if _tgt != _src41 {
+		_src53 := other.SchedulerMeta[k]
+		if _tgt != _src53 {
 			return false
 		}
 	}
@@ -4204,8 +4656,8 @@ func (p *SupervisorInfo) Equals(other *SupervisorInfo) bool {
 		return false
 	}
 	for k, _tgt := range p.ResourcesMap {
-		_src42 := other.ResourcesMap[k]
-		if _tgt != _src42 {
+		_src54 := other.ResourcesMap[k]
+		if _tgt != _src54 {
 			return false
 		}
 	}
@@ -4364,19 +4816,19 @@ func (p *StormBase) ReadField4(ctx context.Context, iprot thrift.TProtocol) erro
 	tMap := make(map[string]int32, size)
 	p.ComponentExecutors = tMap
 	for i := 0; i < size; i++ {
-		var _key43 string
+		var _key55 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key43 = v
+			_key55 = v
 		}
-		var _val44 int32
+		var _val56 int32
 		if v, err := iprot.ReadI32(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val44 = v
+			_val56 = v
 		}
-		p.ComponentExecutors[_key43] = _val44
+		p.ComponentExecutors[_key55] = _val56
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -4499,8 +4951,8 @@ func (p *StormBase) Equals(other *StormBase) bool {
 		return false
 	}
 	for k, _tgt := range p.ComponentExecutors {
-		_src45 := other.ComponentExecutors[k]
-		if _tgt != _src45 {
+		_src57 := other.ComponentExecutors[k]
+		if _tgt != _src57 {
 			return false
 		}
 	}
@@ -4620,13 +5072,13 @@ func (p *NodeInfo) ReadField2(ctx context.Context, iprot thrift.TProtocol) error
 	tSet := make([]int64, 0, size)
 	p.Port = tSet
 	for i := 0; i < size; i++ {
-		var _elem46 int64
+		var _elem58 int64
 		if v, err := iprot.ReadI64(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem46 = v
+			_elem58 = v
 		}
-		p.Port = append(p.Port, _elem46)
+		p.Port = append(p.Port, _elem58)
 	}
 	if err := iprot.ReadSetEnd(ctx); err != nil {
 		return thrift.PrependError("error reading set end: ", err)
@@ -4714,8 +5166,8 @@ func (p *NodeInfo) Equals(other *NodeInfo) bool {
 		return false
 	}
 	for i, _tgt := range p.Port {
-		_src47 := other.Port[i]
-		if _tgt != _src47 {
+		_src59 := other.Port[i]
+		if _tgt != _src59 {
 			return false
 		}
 	}
@@ -4801,58 +5253,58 @@ func (p *NimbusClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 }
 
 func (p *NimbusClient) GetLeader(ctx context.Context) (_r *NimbusSummary, _err error) {
-	var _args48 NimbusGetLeaderArgs
-	var _result50 NimbusGetLeaderResult
-	var _meta49 thrift.ResponseMeta
-	_meta49, _err = p.Client_().Call(ctx, "getLeader", &_args48, &_result50)
-	p.SetLastResponseMeta_(_meta49)
+	var _args60 NimbusGetLeaderArgs
+	var _result62 NimbusGetLeaderResult
+	var _meta61 thrift.ResponseMeta
+	_meta61, _err = p.Client_().Call(ctx, "getLeader", &_args60, &_result62)
+	p.SetLastResponseMeta_(_meta61)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result50.Denied != nil:
-		return _r, _result50.Denied
+	case _result62.Denied != nil:
+		return _r, _result62.Denied
 	}
 
-	if _ret51 := _result50.GetSuccess(); _ret51 != nil {
-		return _ret51, nil
+	if _ret63 := _result62.GetSuccess(); _ret63 != nil {
+		return _ret63, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getLeader failed: unknown result")
 }
 
 func (p *NimbusClient) GetNimbusConf(ctx context.Context) (_r string, _err error) {
-	var _args52 NimbusGetNimbusConfArgs
-	var _result54 NimbusGetNimbusConfResult
-	var _meta53 thrift.ResponseMeta
-	_meta53, _err = p.Client_().Call(ctx, "getNimbusConf", &_args52, &_result54)
-	p.SetLastResponseMeta_(_meta53)
+	var _args64 NimbusGetNimbusConfArgs
+	var _result66 NimbusGetNimbusConfResult
+	var _meta65 thrift.ResponseMeta
+	_meta65, _err = p.Client_().Call(ctx, "getNimbusConf", &_args64, &_result66)
+	p.SetLastResponseMeta_(_meta65)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result54.Denied != nil:
-		return _r, _result54.Denied
+	case _result66.Denied != nil:
+		return _r, _result66.Denied
 	}
 
-	return _result54.GetSuccess(), nil
+	return _result66.GetSuccess(), nil
 }
 
 func (p *NimbusClient) GetClusterInfo(ctx context.Context) (_r *ClusterSummary, _err error) {
-	var _args55 NimbusGetClusterInfoArgs
-	var _result57 NimbusGetClusterInfoResult
-	var _meta56 thrift.ResponseMeta
-	_meta56, _err = p.Client_().Call(ctx, "getClusterInfo", &_args55, &_result57)
-	p.SetLastResponseMeta_(_meta56)
+	var _args67 NimbusGetClusterInfoArgs
+	var _result69 NimbusGetClusterInfoResult
+	var _meta68 thrift.ResponseMeta
+	_meta68, _err = p.Client_().Call(ctx, "getClusterInfo", &_args67, &_result69)
+	p.SetLastResponseMeta_(_meta68)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result57.Denied != nil:
-		return _r, _result57.Denied
+	case _result69.Denied != nil:
+		return _r, _result69.Denied
 	}
 
-	if _ret58 := _result57.GetSuccess(); _ret58 != nil {
-		return _ret58, nil
+	if _ret70 := _result69.GetSuccess(); _ret70 != nil {
+		return _ret70, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getClusterInfo failed: unknown result")
 }
@@ -4860,46 +5312,46 @@ func (p *NimbusClient) GetClusterInfo(ctx context.Context) (_r *ClusterSummary, 
 // Parameters:
 //   - ID
 func (p *NimbusClient) GetTopologyConf(ctx context.Context, id string) (_r string, _err error) {
-	var _args59 NimbusGetTopologyConfArgs
-	_args59.ID = id
-	var _result61 NimbusGetTopologyConfResult
-	var _meta60 thrift.ResponseMeta
-	_meta60, _err = p.Client_().Call(ctx, "getTopologyConf", &_args59, &_result61)
-	p.SetLastResponseMeta_(_meta60)
+	var _args71 NimbusGetTopologyConfArgs
+	_args71.ID = id
+	var _result73 NimbusGetTopologyConfResult
+	var _meta72 thrift.ResponseMeta
+	_meta72, _err = p.Client_().Call(ctx, "getTopologyConf", &_args71, &_result73)
+	p.SetLastResponseMeta_(_meta72)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result61.Gone != nil:
-		return _r, _result61.Gone
-	case _result61.Denied != nil:
-		return _r, _result61.Denied
+	case _result73.Gone != nil:
+		return _r, _result73.Gone
+	case _result73.Denied != nil:
+		return _r, _result73.Denied
 	}
 
-	return _result61.GetSuccess(), nil
+	return _result73.GetSuccess(), nil
 }
 
 // Parameters:
 //   - ID
 func (p *NimbusClient) GetTopology(ctx context.Context, id string) (_r *StormTopology, _err error) {
-	var _args62 NimbusGetTopologyArgs
-	_args62.ID = id
-	var _result64 NimbusGetTopologyResult
-	var _meta63 thrift.ResponseMeta
-	_meta63, _err = p.Client_().Call(ctx, "getTopology", &_args62, &_result64)
-	p.SetLastResponseMeta_(_meta63)
+	var _args74 NimbusGetTopologyArgs
+	_args74.ID = id
+	var _result76 NimbusGetTopologyResult
+	var _meta75 thrift.ResponseMeta
+	_meta75, _err = p.Client_().Call(ctx, "getTopology", &_args74, &_result76)
+	p.SetLastResponseMeta_(_meta75)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result64.Gone != nil:
-		return _r, _result64.Gone
-	case _result64.Denied != nil:
-		return _r, _result64.Denied
+	case _result76.Gone != nil:
+		return _r, _result76.Gone
+	case _result76.Denied != nil:
+		return _r, _result76.Denied
 	}
 
-	if _ret65 := _result64.GetSuccess(); _ret65 != nil {
-		return _ret65, nil
+	if _ret77 := _result76.GetSuccess(); _ret77 != nil {
+		return _ret77, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getTopology failed: unknown result")
 }
@@ -4908,25 +5360,25 @@ func (p *NimbusClient) GetTopology(ctx context.Context, id string) (_r *StormTop
 //   - ID
 //   - Options
 func (p *NimbusClient) GetTopologyInfoWithOpts(ctx context.Context, id string, options *GetInfoOptions) (_r *TopologyInfo, _err error) {
-	var _args66 NimbusGetTopologyInfoWithOptsArgs
-	_args66.ID = id
-	_args66.Options = options
-	var _result68 NimbusGetTopologyInfoWithOptsResult
-	var _meta67 thrift.ResponseMeta
-	_meta67, _err = p.Client_().Call(ctx, "getTopologyInfoWithOpts", &_args66, &_result68)
-	p.SetLastResponseMeta_(_meta67)
+	var _args78 NimbusGetTopologyInfoWithOptsArgs
+	_args78.ID = id
+	_args78.Options = options
+	var _result80 NimbusGetTopologyInfoWithOptsResult
+	var _meta79 thrift.ResponseMeta
+	_meta79, _err = p.Client_().Call(ctx, "getTopologyInfoWithOpts", &_args78, &_result80)
+	p.SetLastResponseMeta_(_meta79)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result68.Gone != nil:
-		return _r, _result68.Gone
-	case _result68.Denied != nil:
-		return _r, _result68.Denied
+	case _result80.Gone != nil:
+		return _r, _result80.Gone
+	case _result80.Denied != nil:
+		return _r, _result80.Denied
 	}
 
-	if _ret69 := _result68.GetSuccess(); _ret69 != nil {
-		return _ret69, nil
+	if _ret81 := _result80.GetSuccess(); _ret81 != nil {
+		return _ret81, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getTopologyInfoWithOpts failed: unknown result")
 }
@@ -4951,14 +5403,14 @@ func (p *NimbusProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewNimbusProcessor(handler Nimbus) *NimbusProcessor {
 
-	self70 := &NimbusProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self70.processorMap["getLeader"] = &nimbusProcessorGetLeader{handler: handler}
-	self70.processorMap["getNimbusConf"] = &nimbusProcessorGetNimbusConf{handler: handler}
-	self70.processorMap["getClusterInfo"] = &nimbusProcessorGetClusterInfo{handler: handler}
-	self70.processorMap["getTopologyConf"] = &nimbusProcessorGetTopologyConf{handler: handler}
-	self70.processorMap["getTopology"] = &nimbusProcessorGetTopology{handler: handler}
-	self70.processorMap["getTopologyInfoWithOpts"] = &nimbusProcessorGetTopologyInfoWithOpts{handler: handler}
-	return self70
+	self82 := &NimbusProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self82.processorMap["getLeader"] = &nimbusProcessorGetLeader{handler: handler}
+	self82.processorMap["getNimbusConf"] = &nimbusProcessorGetNimbusConf{handler: handler}
+	self82.processorMap["getClusterInfo"] = &nimbusProcessorGetClusterInfo{handler: handler}
+	self82.processorMap["getTopologyConf"] = &nimbusProcessorGetTopologyConf{handler: handler}
+	self82.processorMap["getTopology"] = &nimbusProcessorGetTopology{handler: handler}
+	self82.processorMap["getTopologyInfoWithOpts"] = &nimbusProcessorGetTopologyInfoWithOpts{handler: handler}
+	return self82
 }
 
 func (p *NimbusProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -4971,12 +5423,12 @@ func (p *NimbusProcessor) Process(ctx context.Context, iprot, oprot thrift.TProt
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x71 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x83 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x71.Write(ctx, oprot)
+	x83.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x71
+	return false, x83
 }
 
 type nimbusProcessorGetLeader struct {
@@ -4984,7 +5436,7 @@ type nimbusProcessorGetLeader struct {
 }
 
 func (p *nimbusProcessorGetLeader) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err72 thrift.TException
+	var _write_err84 thrift.TException
 	args := NimbusGetLeaderArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5045,22 +5497,22 @@ func (p *nimbusProcessorGetLeader) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc73 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getLeader: "+err2.Error())
+			_exc85 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getLeader: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getLeader", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+				_write_err84 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc73.Write(ctx, oprot); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := _exc85.Write(ctx, oprot); _write_err84 == nil && err2 != nil {
+				_write_err84 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err84 == nil && err2 != nil {
+				_write_err84 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err84 == nil && err2 != nil {
+				_write_err84 = thrift.WrapTException(err2)
 			}
-			if _write_err72 != nil {
+			if _write_err84 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err72,
+					WriteError:    _write_err84,
 					EndpointError: err,
 				}
 			}
@@ -5071,20 +5523,20 @@ func (p *nimbusProcessorGetLeader) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getLeader", thrift.REPLY, seqId); err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+		_write_err84 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err84 == nil && err2 != nil {
+		_write_err84 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err84 == nil && err2 != nil {
+		_write_err84 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err84 == nil && err2 != nil {
+		_write_err84 = thrift.WrapTException(err2)
 	}
-	if _write_err72 != nil {
+	if _write_err84 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err72,
+			WriteError:    _write_err84,
 			EndpointError: err,
 		}
 	}
@@ -5096,7 +5548,7 @@ type nimbusProcessorGetNimbusConf struct {
 }
 
 func (p *nimbusProcessorGetNimbusConf) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err74 thrift.TException
+	var _write_err86 thrift.TException
 	args := NimbusGetNimbusConfArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5157,22 +5609,22 @@ func (p *nimbusProcessorGetNimbusConf) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc75 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getNimbusConf: "+err2.Error())
+			_exc87 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getNimbusConf: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getNimbusConf", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err74 = thrift.WrapTException(err2)
+				_write_err86 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc75.Write(ctx, oprot); _write_err74 == nil && err2 != nil {
-				_write_err74 = thrift.WrapTException(err2)
+			if err2 := _exc87.Write(ctx, oprot); _write_err86 == nil && err2 != nil {
+				_write_err86 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err74 == nil && err2 != nil {
-				_write_err74 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err86 == nil && err2 != nil {
+				_write_err86 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err74 == nil && err2 != nil {
-				_write_err74 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err86 == nil && err2 != nil {
+				_write_err86 = thrift.WrapTException(err2)
 			}
-			if _write_err74 != nil {
+			if _write_err86 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err74,
+					WriteError:    _write_err86,
 					EndpointError: err,
 				}
 			}
@@ -5183,20 +5635,20 @@ func (p *nimbusProcessorGetNimbusConf) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getNimbusConf", thrift.REPLY, seqId); err2 != nil {
-		_write_err74 = thrift.WrapTException(err2)
+		_write_err86 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err74 == nil && err2 != nil {
-		_write_err74 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err86 == nil && err2 != nil {
+		_write_err86 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err74 == nil && err2 != nil {
-		_write_err74 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err86 == nil && err2 != nil {
+		_write_err86 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err74 == nil && err2 != nil {
-		_write_err74 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err86 == nil && err2 != nil {
+		_write_err86 = thrift.WrapTException(err2)
 	}
-	if _write_err74 != nil {
+	if _write_err86 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err74,
+			WriteError:    _write_err86,
 			EndpointError: err,
 		}
 	}
@@ -5208,7 +5660,7 @@ type nimbusProcessorGetClusterInfo struct {
 }
 
 func (p *nimbusProcessorGetClusterInfo) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err76 thrift.TException
+	var _write_err88 thrift.TException
 	args := NimbusGetClusterInfoArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5269,22 +5721,22 @@ func (p *nimbusProcessorGetClusterInfo) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc77 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getClusterInfo: "+err2.Error())
+			_exc89 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getClusterInfo: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getClusterInfo", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err76 = thrift.WrapTException(err2)
+				_write_err88 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc77.Write(ctx, oprot); _write_err76 == nil && err2 != nil {
-				_write_err76 = thrift.WrapTException(err2)
+			if err2 := _exc89.Write(ctx, oprot); _write_err88 == nil && err2 != nil {
+				_write_err88 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err76 == nil && err2 != nil {
-				_write_err76 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err88 == nil && err2 != nil {
+				_write_err88 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err76 == nil && err2 != nil {
-				_write_err76 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err88 == nil && err2 != nil {
+				_write_err88 = thrift.WrapTException(err2)
 			}
-			if _write_err76 != nil {
+			if _write_err88 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err76,
+					WriteError:    _write_err88,
 					EndpointError: err,
 				}
 			}
@@ -5295,20 +5747,20 @@ func (p *nimbusProcessorGetClusterInfo) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getClusterInfo", thrift.REPLY, seqId); err2 != nil {
-		_write_err76 = thrift.WrapTException(err2)
+		_write_err88 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err76 == nil && err2 != nil {
-		_write_err76 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err88 == nil && err2 != nil {
+		_write_err88 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err76 == nil && err2 != nil {
-		_write_err76 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err88 == nil && err2 != nil {
+		_write_err88 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err76 == nil && err2 != nil {
-		_write_err76 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err88 == nil && err2 != nil {
+		_write_err88 = thrift.WrapTException(err2)
 	}
-	if _write_err76 != nil {
+	if _write_err88 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err76,
+			WriteError:    _write_err88,
 			EndpointError: err,
 		}
 	}
@@ -5320,7 +5772,7 @@ type nimbusProcessorGetTopologyConf struct {
 }
 
 func (p *nimbusProcessorGetTopologyConf) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err78 thrift.TException
+	var _write_err90 thrift.TException
 	args := NimbusGetTopologyConfArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5383,22 +5835,22 @@ func (p *nimbusProcessorGetTopologyConf) Process(ctx context.Context, seqId int3
 					}
 				}
 			}
-			_exc79 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyConf: "+err2.Error())
+			_exc91 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyConf: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopologyConf", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err78 = thrift.WrapTException(err2)
+				_write_err90 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc79.Write(ctx, oprot); _write_err78 == nil && err2 != nil {
-				_write_err78 = thrift.WrapTException(err2)
+			if err2 := _exc91.Write(ctx, oprot); _write_err90 == nil && err2 != nil {
+				_write_err90 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err78 == nil && err2 != nil {
-				_write_err78 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err90 == nil && err2 != nil {
+				_write_err90 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err78 == nil && err2 != nil {
-				_write_err78 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err90 == nil && err2 != nil {
+				_write_err90 = thrift.WrapTException(err2)
 			}
-			if _write_err78 != nil {
+			if _write_err90 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err78,
+					WriteError:    _write_err90,
 					EndpointError: err,
 				}
 			}
@@ -5409,20 +5861,20 @@ func (p *nimbusProcessorGetTopologyConf) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopologyConf", thrift.REPLY, seqId); err2 != nil {
-		_write_err78 = thrift.WrapTException(err2)
+		_write_err90 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err78 == nil && err2 != nil {
-		_write_err78 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err90 == nil && err2 != nil {
+		_write_err90 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err78 == nil && err2 != nil {
-		_write_err78 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err90 == nil && err2 != nil {
+		_write_err90 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err78 == nil && err2 != nil {
-		_write_err78 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err90 == nil && err2 != nil {
+		_write_err90 = thrift.WrapTException(err2)
 	}
-	if _write_err78 != nil {
+	if _write_err90 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err78,
+			WriteError:    _write_err90,
 			EndpointError: err,
 		}
 	}
@@ -5434,7 +5886,7 @@ type nimbusProcessorGetTopology struct {
 }
 
 func (p *nimbusProcessorGetTopology) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err80 thrift.TException
+	var _write_err92 thrift.TException
 	args := NimbusGetTopologyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5497,22 +5949,22 @@ func (p *nimbusProcessorGetTopology) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc81 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopology: "+err2.Error())
+			_exc93 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopology: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopology", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err80 = thrift.WrapTException(err2)
+				_write_err92 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc81.Write(ctx, oprot); _write_err80 == nil && err2 != nil {
-				_write_err80 = thrift.WrapTException(err2)
+			if err2 := _exc93.Write(ctx, oprot); _write_err92 == nil && err2 != nil {
+				_write_err92 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err80 == nil && err2 != nil {
-				_write_err80 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err92 == nil && err2 != nil {
+				_write_err92 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err80 == nil && err2 != nil {
-				_write_err80 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err92 == nil && err2 != nil {
+				_write_err92 = thrift.WrapTException(err2)
 			}
-			if _write_err80 != nil {
+			if _write_err92 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err80,
+					WriteError:    _write_err92,
 					EndpointError: err,
 				}
 			}
@@ -5523,20 +5975,20 @@ func (p *nimbusProcessorGetTopology) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopology", thrift.REPLY, seqId); err2 != nil {
-		_write_err80 = thrift.WrapTException(err2)
+		_write_err92 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err80 == nil && err2 != nil {
-		_write_err80 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err92 == nil && err2 != nil {
+		_write_err92 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err80 == nil && err2 != nil {
-		_write_err80 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err92 == nil && err2 != nil {
+		_write_err92 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err80 == nil && err2 != nil {
-		_write_err80 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err92 == nil && err2 != nil {
+		_write_err92 = thrift.WrapTException(err2)
 	}
-	if _write_err80 != nil {
+	if _write_err92 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err80,
+			WriteError:    _write_err92,
 			EndpointError: err,
 		}
 	}
@@ -5548,7 +6000,7 @@ type nimbusProcessorGetTopologyInfoWithOpts struct {
 }
 
 func (p *nimbusProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err82 thrift.TException
+	var _write_err94 thrift.TException
 	args := NimbusGetTopologyInfoWithOptsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5611,22 +6063,22 @@ func (p *nimbusProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, se
 					}
 				}
 			}
-			_exc83 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyInfoWithOpts: "+err2.Error())
+			_exc95 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyInfoWithOpts: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopologyInfoWithOpts", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err82 = thrift.WrapTException(err2)
+				_write_err94 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc83.Write(ctx, oprot); _write_err82 == nil && err2 != nil {
-				_write_err82 = thrift.WrapTException(err2)
+			if err2 := _exc95.Write(ctx, oprot); _write_err94 == nil && err2 != nil {
+				_write_err94 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err82 == nil && err2 != nil {
-				_write_err82 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err94 == nil && err2 != nil {
+				_write_err94 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err82 == nil && err2 != nil {
-				_write_err82 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err94 == nil && err2 != nil {
+				_write_err94 = thrift.WrapTException(err2)
 			}
-			if _write_err82 != nil {
+			if _write_err94 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err82,
+					WriteError:    _write_err94,
 					EndpointError: err,
 				}
 			}
@@ -5637,20 +6089,20 @@ func (p *nimbusProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, se
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopologyInfoWithOpts", thrift.REPLY, seqId); err2 != nil {
-		_write_err82 = thrift.WrapTException(err2)
+		_write_err94 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err82 == nil && err2 != nil {
-		_write_err82 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err94 == nil && err2 != nil {
+		_write_err94 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err82 == nil && err2 != nil {
-		_write_err82 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err94 == nil && err2 != nil {
+		_write_err94 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err82 == nil && err2 != nil {
-		_write_err82 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err94 == nil && err2 != nil {
+		_write_err94 = thrift.WrapTException(err2)
 	}
-	if _write_err82 != nil {
+	if _write_err94 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err82,
+			WriteError:    _write_err94,
 			EndpointError: err,
 		}
 	}

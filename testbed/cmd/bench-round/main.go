@@ -82,11 +82,11 @@ var timedRound = regexp.MustCompile(`timed round: placed=100 micros=(\d+)`)
 // measure submits and kills the topology again and again. It waits for the workers to go, since their JVMs would
 // take both cores from the next round.
 func measure(ctx context.Context, c contender, rounds int) (millis []float64, err error) {
-	options := testbed.Options{StockJVMs: true}
+	options := testbed.Options{StockDaemons: true, StockWorkers: true}
 	if c.blind {
 		options.DaemonConf = testbed.Conf{"storm.zookeeper.root": "/elsewhere"}
 	}
-	cluster, err := testbed.New(options)
+	cluster, err := testbed.New(ctx, options)
 	if err != nil {
 		return nil, err
 	}

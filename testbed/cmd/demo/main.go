@@ -39,7 +39,7 @@ type demo struct {
 const topology = "orders"
 
 func run(ctx context.Context) error {
-	cluster, err := testbed.New(testbed.Options{})
+	cluster, err := testbed.New(ctx, testbed.Options{})
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,6 @@ import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Paths;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
@@ -17,6 +15,7 @@ import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import stormbridge.common.Token;
 
 /**
  * Calls the daemon. The I/O runs on other threads, so that nothing can hold Nimbus past the
@@ -87,7 +86,7 @@ final class DaemonClient {
     // A kept connection would fail the first round after the daemon restarts.
     connection.setRequestProperty("Connection", "close");
     if (settings.tokenFile != null) {
-      connection.setRequestProperty("Authorization", "Bearer " + readToken());
+      connection.setRequestProperty("Authorization", "Bearer " + Token.read(settings.tokenFile));
     }
     try (OutputStream out = connection.getOutputStream()) {
       out.write(body.getBytes(StandardCharsets.UTF_8));
@@ -103,18 +102,6 @@ final class DaemonClient {
       }
       return text;
     }
-  }
-
-  /** Read for each call, so that a token can change without a restart of Nimbus. */
-  private String readToken() throws IOException {
-    String token =
-        new String(Files.readAllBytes(Paths.get(settings.tokenFile)), StandardCharsets.UTF_8)
-            .replace("\uFEFF", "")
-            .trim();
-    if (!token.matches("[!-~]+")) { // The JDK's own complaint would quote it.
-      throw new IOException(settings.tokenFile + " must hold one line of ASCII with no spaces");
-    }
-    return token;
   }
 
   private static String read(InputStream in) throws IOException {

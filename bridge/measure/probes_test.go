@@ -1,0 +1,145 @@
+package measure
+
+import (
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"stormbridge/cluster"
+	"stormbridge/simulator"
+)
+
+// reportsAt gives both workers of orders after so many seconds. The machine of b is half as fast. A tuple costs parse
+// 100 µs and total 50 µs, on top of which every bolt spins; a spin costs a third more than the probe times it at.
+func reportsAt(secs, tuplesPerSec float64) []*Report {
+	thread := func(id string, taskIndex int, share, micros, slowness float64, sent ...Sent) ExecutorReport {
+		const spinsPerSec, spinNanos = 18_000, 4000
+		tuples := share * tuplesPerSec * secs
+		spins := (secs - tuples*micros*slowness/1e6) * spinsPerSec
+		return ExecutorReport{id, taskIndex, slowness * (tuples*micros*1000 + spins*spinNanos), spins, tuples, sent}
+	}
+	worker := func(port int, slowness float64, executors ...ExecutorReport) *Report {
+		r := &Report{
+			Protocol: 1, TopologyID: "orders-1", Port: port, Cores: 1.5, RoundNanos: slowness * simulator.Calibrated.RoundNanos, SpinNanos: slowness * 3000,
+			UptimeMillis: 1000 * secs, HeapLiveBytes: 90, HeapMaxBytes: 100, HeapFollows: port == 1, Executors: executors,
+		}
+		for _, executor := range executors {
+			r.ProcessCPUNanos += executor.CPUNanos
+		}
+		return r
+	}
+	tuples := tuplesPerSec * secs
+	read := ExecutorReport{ComponentID: "read", CPUNanos: tuples * 1000, Sent: []Sent{{"default", "parse", tuples, 0, 2, 600}}}
+	return []*Report{
+		worker(1, 1, read, thread("parse", 0, 1, 100, 1, Sent{"default", "total", tuples, 0.2 * tuples, 0, 0}), thread("total", 0, 0.8, 50, 1)),
+		worker(2, 2, thread("total", 2, 0.2, 50, 2), thread("parse", 1, 0, 100, 2)),
+	}
+}
+
+func learnFrom(t *testing.T, reports ...[]*Report) *Knowledge {
+	snapshot, _ := orders(t)
+	known, probes := NewKnowledge(), Probes{}
+	for _, round := range reports {
+		for _, report := range round {
+			require.NoError(t, probes.Add(known, snapshot, report, 0))
+		}
+	}
+	return known
+}
+
+func TestProbesGiveUsefulCPUAtOneSpeed(t *testing.T) {
+	known := learnFrom(t, reportsAt(10, 4000), reportsAt(20, 4000))
+	snapshot, topology := orders(t)
+	known.Fill(snapshot, 0)
+	assert.Equal(t, []float64{4000, 4000}, rates(topology))
+	assert.InDelta(t, 300, *topology.Streams[0].BytesPerTuple, 0)
+	assert.Nil(t, topology.Streams[1].BytesPerTuple)
+	assert.InEpsilonSlice(t, cluster.PerExecutor{20}, topology.Components[1].CPUUsed, 0.1)
+	assert.InEpsilonSlice(t, cluster.PerExecutor{16, 4}, topology.Components[2].CPUUsed, 0.1)
+	assert.Equal(t, cluster.MeasuredTopology{Source: cluster.SourceProbe, HeapUsed: 0.9}, topology.Measured)
+	assert.Equal(t, cluster.MeasuredMachine{CPU: 150, Speed: 0.5}, snapshot.Supervisors[1].Measured)
+	assert.False(t, known.HeapFollowsPacking(snapshot, 0), "b has a literal -Xmx")
+}
+
+func TestAtALightLoadSpinningIsNotTakenForWork(t *testing.T) {
+	for id, load := range learnFrom(t, reportsAt(10, 10), reportsAt(20, 10)).Profiles["orders"].Components {
+		assert.Less(t, load.CPU, 0.2, "each of the threads of %s uses 7 points", id)
+	}
+}
+
+func TestCostsAreRefinedFromWhatWorkersSpend(t *testing.T) {
+	factorsAt := func(transferCores float64) cluster.CostFactors {
+		second := reportsAt(20, 4000)
+		for _, report := range second {
+			report.Cores, report.TransferCPUNanos = 8, transferCores*10e9
+			report.ProcessCPUNanos += report.TransferCPUNanos
+		}
+		second[0].Executors[1].Sent[0].Tuples *= 50
+		second[0].Executors[1].Sent[0].Remote *= 50
+		snapshot, _ := orders(t)
+		learnFrom(t, reportsAt(10, 4000), second).Fill(snapshot, 0)
+		return snapshot.CostFactors
+	}
+	assert.InEpsilon(t, 7.2/simulator.Calibrated.SpinCPU, factorsAt(0.2).Idle, 0.05, "the idle parser spins 18,000 times a second for 4 µs")
+	assert.InEpsilon(t, 2*factorsAt(0.2).Transfer, factorsAt(0.4).Transfer, 0.1)
+}
+
+func TestNoProfileComesOfAWindowThatCannotBeTrusted(t *testing.T) {
+	for name, spoil := range map[string]func(*Report){
+		"the worker restarted":     func(r *Report) { r.StartedMillis++ },
+		"the JIT is at work":       func(r *Report) { r.JITMillis = 5000 },
+		"the report came twice":    func(r *Report) { r.UptimeMillis = 10_000 },
+		"a thread's clock fell":    func(r *Report) { r.Executors[0].CPUNanos = -1 },
+		"or ran away with the CPU": func(r *Report) { r.Executors[0].CPUNanos = 1e15 },
+	} {
+		second := reportsAt(20, 4000)
+		spoil(second[1])
+		assert.Empty(t, learnFrom(t, reportsAt(10, 4000), second).Profiles, name)
+	}
+}
+
+func TestOnlyAnAssignedWorkerIsRemembered(t *testing.T) {
+	snapshot, _ := orders(t)
+	known, probes := NewKnowledge(), Probes{}
+	for _, spoil := range []func(*Report){
+		func(r *Report) { r.TopologyID = "other" },
+		func(r *Report) { r.Port = 2 },
+		func(r *Report) { r.Executors = r.Executors[1:] },
+		func(r *Report) { r.Executors[0].ComponentID = "other" },
+		func(r *Report) { r.Executors[0].TaskIndex = -7 },
+	} {
+		report := reportsAt(10, 1)[0]
+		spoil(report)
+		require.ErrorIs(t, probes.Add(known, snapshot, report, 0), ErrNotAssigned)
+	}
+	assert.Equal(t, NewKnowledge(), known)
+	require.NoError(t, probes.Add(known, snapshot, reportsAt(10, 1)[0], 0))
+	probes.Forget(&cluster.Snapshot{})
+	assert.Empty(t, probes.workers)
+}
+
+// FuzzReport holds that whatever a probe sends, what is learned can be stored and gives a valid snapshot.
+func FuzzReport(f *testing.F) {
+	for _, report := range reportsAt(20, 4000) {
+		text, err := json.Marshal(report)
+		require.NoError(f, err)
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var report Report
+		if json.Unmarshal(text, &report) != nil {
+			return
+		}
+		snapshot, _ := orders(t)
+		known, probes := NewKnowledge(), Probes{}
+		for _, r := range append(reportsAt(10, 4000), reportsAt(20, 4000)[2-min(2, max(1, report.Port))], &report) {
+			_ = probes.Add(known, snapshot, r, 0)
+		}
+		_, err := json.Marshal(known)
+		require.NoError(t, err)
+		known.Fill(snapshot, 0)
+		require.NoError(t, snapshot.Validate())
+	})
+}

@@ -1,0 +1,56 @@
+package bridge
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"stormbridge/bridge/measure"
+)
+
+// maxProbeReportBytes is far above a worker with a thousand tasks.
+const maxProbeReportBytes = 4 << 20
+
+// ProbeHandler is all that workers can reach. It has a port and a token of its own, since every topology's code
+// can read that token.
+func (d *Daemon) ProbeHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/probes", d.endpoint(d.authoriseProbe, maxProbeReportBytes, d.takeProbeReport))
+	return mux
+}
+
+func (d *Daemon) authoriseProbe(r *http.Request) error {
+	return checkToken(r, d.conf.ProbeTokenFile, "stormbridge.probe.token.file must hold the same one for the workers and the daemon")
+}
+
+// CheckTokensDiffer refuses a probe token that would also open the shim's endpoints.
+func CheckTokensDiffer(tokenFile, probeTokenFile string) error {
+	token, _ := readToken(tokenFile) // Either may be unset. Whoever needs one reports its faults.
+	probeToken, _ := readToken(probeTokenFile)
+	if token != nil && bytes.Equal(token, probeToken) {
+		return fmt.Errorf("%s holds the same token as %s; every topology can read the probe's, so give it its own", probeTokenFile, tokenFile)
+	}
+	return nil
+}
+
+func (d *Daemon) takeProbeReport(body []byte) (any, error) {
+	var report measure.Report
+	if err := json.Unmarshal(body, &report); err != nil {
+		return nil, statusError{http.StatusBadRequest, err}
+	}
+	d.mu.Lock()
+	view := d.view
+	d.mu.Unlock()
+	m := &d.measurements
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	err := m.probes.Add(m.known, view, &report, time.Now().Unix())
+	if err != nil && !errors.Is(err, measure.ErrNotAssigned) {
+		return nil, statusError{http.StatusBadRequest, err}
+	}
+	return map[string]bool{"taken": err == nil}, nil
+}

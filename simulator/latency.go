@@ -1,0 +1,75 @@
+package simulator
+
+import (
+	"math"
+
+	"stormbridge/cluster"
+)
+
+const (
+	// fullUtilisation stands for any that is higher, so that waits stay finite.
+	fullUtilisation = 0.95
+	// spinWakeMillis is half of the kernel's timer slack, which is the shortest sleep.
+	spinWakeMillis = 0.04
+	// A spout that has emitted sleeps, and sees no ack until it wakes.
+	spoutWakeMillis = 1
+)
+
+// waitFactor is a tuple's time in a queue and in service, against that in service alone (M/D/1).
+func waitFactor(utilisation float64) float64 {
+	utilisation = min(utilisation, fullUtilisation)
+	return 1 + utilisation/(2*(1-utilisation))
+}
+
+// treeMillis is the time along the slowest path from a spout, through the ackers and back. Slowdown is what full
+// machines do to service, and throttled the share of time for which quotas stop them.
+func (e *Evaluator) treeMillis(queued bool, slowdown, throttled float64) (slowest float64) {
+	g := e.graph
+	wakeMillis := g.settings.BoltSleepMillis / 2
+	if g.settings.BoltsSpin {
+		wakeMillis = spinWakeMillis
+	}
+	for i := range e.components {
+		e.components[i].doneMillis = 0
+	}
+	for i := range g.Flows {
+		flow, crossing := &g.Flows[i], &e.flowHops[i]
+		to := &e.components[flow.To]
+		millis := e.components[flow.From].doneMillis + crossing[WorkerLevel]*e.costs.HopMillis + crossing[MachineLevel]*throttled*e.costs.ThrottledHopMillis
+		if flow.completes {
+			millis += spoutWakeMillis
+		} else {
+			service := to.serviceMillis * slowdown
+			if queued {
+				service *= waitFactor(to.busiest)
+			}
+			millis += wakeMillis + service
+			to.doneMillis = max(to.doneMillis, millis)
+		}
+		slowest = max(slowest, millis)
+	}
+	return slowest
+}
+
+// limitByPending applies Little's law: a spout with so many tuples in flight, each for so long, can emit no faster.
+// Short of that, the window still starves whatever else is the limit for some of the time.
+func (e *Evaluator) limitByPending(treeMillis float64) {
+	g, utilisation := e.graph, 0.0
+	for i := range g.Flows {
+		if flow := &g.Flows[i]; flow.completes && g.settings.MaxSpoutPending > 0 {
+			spout := &g.Components[flow.To]
+			for i := spout.FirstExecutor; i < spout.FirstExecutor+spout.Executors; i++ {
+				// Storm multiplies the setting by the executor's tasks.
+				window := g.settings.MaxSpoutPending * float64(max(spout.Tasks, spout.Executors)) / float64(spout.Executors)
+				utilisation = max(utilisation, flow.TuplesPerSec*g.keyShare[i]*e.pace[i]*treeMillis/1000/window)
+			}
+		}
+	}
+	both := math.Sqrt(utilisation*utilisation + e.utilisation*e.utilisation)
+	if e.costs.X4 != 0 {
+		q := 2 * math.Exp(e.costs.X4)
+		both = math.Pow(math.Pow(utilisation, q)+math.Pow(e.utilisation, q), 1/q)
+	}
+	e.strain(cluster.LimitPending, 0, utilisation)
+	e.utilisation = both
+}

@@ -1,0 +1,62 @@
+package simulator
+
+import "slices"
+
+// Usage is what a worker or a machine is asked for at the measured input. CPU is on cores of speed 1.
+type Usage struct {
+	// WorkCPU grows with the input. IdleCPU follows the clock: spinning, waking and flushing.
+	WorkCPU, IdleCPU float64
+	bytesPerSec
+	peak float64
+}
+
+type bytesPerSec struct{ in, out float64 }
+
+func (u *Usage) add(other Usage, times float64) {
+	u.WorkCPU += times * other.WorkCPU
+	u.IdleCPU += times * other.IdleCPU
+	u.bytesPerSec.add(other.bytesPerSec, times)
+	u.peak = max(u.peak, other.peak)
+}
+
+func (b *bytesPerSec) add(other bytesPerSec, times float64) {
+	b.in += times * other.in
+	b.out += times * other.out
+}
+
+// Footprint is what one topology asks of a fleet, which the others' estimates must allow for.
+type Footprint struct {
+	machines []machineState
+	racks    []rackState
+}
+
+// NewFootprint simulates a placement. One that is incomplete is taken to send nothing.
+func NewFootprint(g *Graph, f *Fleet, p Placement) (footprint Footprint) {
+	if len(p.MachineOf) > 0 && p.Complete() {
+		e := NewEvaluator(g, f, len(p.MachineOf))
+		e.Evaluate(p)
+		return Footprint{e.machines, e.racks}
+	}
+	for executor, worker := range p.WorkerOf {
+		if worker != Unplaced {
+			footprint.machines = append(footprint.machines, machineState{Usage{WorkCPU: g.CPU[executor], IdleCPU: f.Costs.SleepCPU}, p.MachineOf[worker]})
+		}
+	}
+	return footprint
+}
+
+// AddFootprints puts them on the fleet, or takes them off for a sign of -1.
+func (f *Fleet) AddFootprints(sign int, footprints ...Footprint) {
+	f.usage, f.rackBytes = slices.Clone(f.usage), slices.Clone(f.rackBytes)
+	for _, footprint := range footprints {
+		for _, machine := range footprint.machines {
+			f.usage[machine.index].add(machine.Usage, float64(sign))
+		}
+		for _, rack := range footprint.racks {
+			f.rackBytes[rack.index].add(rack.bytesPerSec, float64(sign))
+		}
+	}
+}
+
+// Usage sums the footprints on a machine.
+func (f *Fleet) Usage(machine int) Usage { return f.usage[machine] }

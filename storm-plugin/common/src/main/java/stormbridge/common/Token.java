@@ -1,0 +1,23 @@
+package stormbridge.common;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+
+/** Reads a token's file. Each jar has its own relocated copy of this class. */
+public final class Token {
+  private Token() {}
+
+  /** Call it for each request, so that a token can change without a restart. */
+  public static String read(String file) throws IOException {
+    String token =
+        new String(Files.readAllBytes(Paths.get(file)), StandardCharsets.UTF_8)
+            .replace("\uFEFF", "")
+            .trim();
+    if (!token.matches("[!-~]+")) { // The JDK's own complaint would quote it.
+      throw new IOException(file + " must hold one line of ASCII with no spaces");
+    }
+    return token;
+  }
+}

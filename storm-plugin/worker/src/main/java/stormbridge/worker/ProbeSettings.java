@@ -1,0 +1,43 @@
+package stormbridge.worker;
+
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * Where the probe reports. The supervisor's storm.yaml comes first, since an operator can still
+ * change it; a topology has the copy of Nimbus's that was made when it was submitted.
+ */
+final class ProbeSettings {
+  private static final String PREFIX = "stormbridge.probe.";
+
+  final List<String> hosts;
+  final int port;
+  final String tokenFile;
+  final long periodMillis;
+
+  ProbeSettings(Map<String, Object> supervisorConf, Map<String, Object> topologyConf) {
+    Map<String, Object> conf = new HashMap<>(topologyConf);
+    supervisorConf.forEach((key, value) -> conf.put(key, value == null ? conf.get(key) : value));
+    Object named = conf.get(PREFIX + "hosts");
+    named = named == null ? conf.get("nimbus.seeds") : named;
+    List<?> listed = named instanceof List ? (List<?>) named : Collections.singletonList(named);
+    hosts = listed.stream().map(host -> host.toString().trim()).collect(Collectors.toList());
+    port = number(conf, "port", 6681);
+    periodMillis = 1000L * number(conf, "period.secs", 10);
+    if (conf.get(PREFIX + "token.file") == null) {
+      throw new IllegalArgumentException(PREFIX + "token.file is not set");
+    }
+    tokenFile = conf.get(PREFIX + "token.file").toString();
+  }
+
+  private static int number(Map<String, Object> conf, String name, int fallback) {
+    Object value = conf.get(PREFIX + name);
+    if (value != null && !value.toString().trim().matches("[1-9][0-9]{0,4}")) {
+      throw new IllegalArgumentException(PREFIX + name + ": want 1 to 65535, got " + value);
+    }
+    return value == null ? fallback : Integer.parseInt(value.toString().trim());
+  }
+}

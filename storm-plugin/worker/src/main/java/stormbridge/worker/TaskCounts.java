@@ -1,0 +1,78 @@
+package stormbridge.worker;
+
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+
+/**
+ * What one task has executed and sent. Its executor's thread writes with no lock or fence, and the
+ * reporter reads what has reached it: a count that is late is in the next report.
+ */
+final class TaskCounts {
+  final int taskId;
+  final String componentId;
+  long executed;
+
+  /** Replaced whole when the task first uses a stream. */
+  volatile Outlet[] outlets = {};
+
+  private final Routes routes;
+  private final Sizer sizer;
+
+  /** An output stream. */
+  static final class Outlet {
+    final String stream;
+
+    /** Tuples by {@link Routes#of}. */
+    final long[] sent;
+
+    boolean wantsSize;
+    long sizedTuples;
+    long sizedBytes;
+
+    Outlet(String stream, int routes) {
+      this.stream = stream;
+      sent = new long[routes];
+    }
+  }
+
+  TaskCounts(int taskId, String componentId, Routes routes, Sizer sizer) {
+    this.taskId = taskId;
+    this.componentId = componentId;
+    this.routes = routes;
+    this.sizer = sizer;
+  }
+
+  void emitted(String stream, List<Object> values, Collection<Integer> receivers) {
+    Outlet outlet = outlet(stream);
+    List<Integer> tasks = (List<Integer>) receivers; // Storm's are lists, so no iterator is made.
+    for (int i = 0; i < tasks.size(); i++) {
+      Integer task = tasks.get(i);
+      if (task != null) { // It is null for a direct emit that nothing subscribes to.
+        outlet.sent[routes.of(task)]++;
+      }
+    }
+    if (outlet.wantsSize && !tasks.isEmpty()) {
+      outlet.wantsSize = false;
+      sizer.sample(values, outlet);
+    }
+  }
+
+  private Outlet outlet(String stream) {
+    Outlet[] known = outlets;
+    for (Outlet outlet : known) {
+      if (outlet.stream == stream) { // Streams are nearly always named by a constant.
+        return outlet;
+      }
+    }
+    for (Outlet outlet : known) {
+      if (outlet.stream.equals(stream)) {
+        return outlet;
+      }
+    }
+    Outlet[] more = Arrays.copyOf(known, known.length + 1);
+    more[known.length] = new Outlet(stream, routes.count());
+    outlets = more;
+    return more[known.length];
+  }
+}

@@ -1,0 +1,69 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+
+	"stormbridge/cluster"
+	"stormbridge/testbed"
+)
+
+// Contender is a scheduler, as an operator would set it up.
+type Contender string
+
+// The contenders. Measured resubmits what First ran, to a daemon that has kept First's profiles.
+const (
+	Default  Contender = "default"
+	StockRAS Contender = "stock-ras"
+	TunedRAS Contender = "tuned-ras"
+	First    Contender = "first"
+	Measured Contender = "measured"
+	// Control is the default scheduler again, to show whether the machine still gives the peers' kept results.
+	Control Contender = "control"
+)
+
+// Peers are Storm's own schedulers, and Ours are stormbridge.
+var (
+	Peers = []Contender{Default, StockRAS, TunedRAS}
+	Ours  = []Contender{First, Measured}
+)
+
+// Key names one run of the benchmark.
+type Key struct {
+	Scenario  string    `json:"scenario"`
+	Contender Contender `json:"contender"`
+	Tuning    string    `json:"tuning,omitempty"`
+	// NoSpin has idle bolts sleep at once, where Storm's stock wait strategy first spins.
+	NoSpin bool `json:"no_spin,omitzero"`
+	Repeat int  `json:"repeat"`
+}
+
+func (k Key) String() string {
+	text := fmt.Sprintf("%s under %s", k.Scenario, strings.TrimSpace(string(k.Contender)+" "+k.Tuning))
+	if k.NoSpin {
+		return text + ", spinning off"
+	}
+	return fmt.Sprint(text, ", repeat ", k.Repeat)
+}
+
+const saturatedSecs, pacedSecs = 15, 10
+
+func (k Key) setup(scenario *Scenario, stateDir string) Setup {
+	setup := Setup{TopologyConf: scenario.RASTunings[k.Tuning].With()}
+	setup.Stages = []Stage{{0, scenario.Cores, saturatedSecs}, {scenario.PacedTuplesPerSec, scenario.Cores, pacedSecs}}
+	if k.NoSpin {
+		setup.TopologyConf[cluster.KeyBoltSpins] = 0
+	}
+	switch k.Contender {
+	case Default, Control:
+		setup.ClusterConf = testbed.Conf{"storm.scheduler": nil}
+	case StockRAS, TunedRAS:
+		setup.ClusterConf = testbed.Conf{"storm.scheduler": "org.apache.storm.scheduler.resource.ResourceAwareScheduler"}
+	case First, Measured:
+		setup.StateDir = stateDir
+		if scenario.LinkMbps > 0 {
+			setup.ClusterConf = testbed.Conf{cluster.KeyRackLinkMbps: scenario.LinkMbps}
+		}
+	}
+	return setup
+}

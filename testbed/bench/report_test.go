@@ -1,0 +1,53 @@
+package bench
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func result(contender Contender, tuning string, repeat int, tuplesPerSec float64) Result {
+	phase := Phase{TuplesPerSec: []float64{tuplesPerSec}, P99Millis: 10}
+	return Result{Key{Scenario: "s", Contender: contender, Tuning: tuning, Repeat: repeat}, Outcome{Phases: []Phase{phase, phase}}}
+}
+
+func TestTheBestTuningCountsAndALossIsReported(t *testing.T) {
+	results := Results{
+		result(Default, "", 1, 1000), result(Default, "", 2, 1200), result(StockRAS, "", 1, 500),
+		result(TunedRAS, "poor", 1, 900), result(TunedRAS, "good", 1, 4000), result(TunedRAS, "good", 2, 4200),
+		result(Measured, "", 1, 3300),
+	}
+	var out strings.Builder
+	missed := Report(&out, results, []*Scenario{{Name: "s", PacedTuplesPerSec: 600}})
+	assert.Contains(t, out.String(), "| s | 1.1 (18%) | 0.5 | 4.1 (5%) | - | 3.3 |")
+	assert.Contains(t, out.String(), "| Throughput against the default scheduler | 2.5x | -x | 3.00x |")
+	assert.Contains(t, out.String(), "s under stock-ras, repeat 1 did not sustain the fixed rate")
+	assert.Equal(t, []string{"Against tuned RAS", "p99 latency against the default scheduler", "Behind a peer by more than the spread"}, missed)
+}
+
+func TestAccuracyLeavesOutPairsWithinTheNoise(t *testing.T) {
+	medianError, ordered, pairs := Accuracy([]Forecast{{Predicted: 110, Measured: 100}, {Predicted: 84, Measured: 105}, {Predicted: 100, Measured: 200}}, 0.1)
+	assert.InDeltaSlice(t, []float64{0.2, 0.5, 2}, []float64{medianError, ordered, float64(pairs)}, 1e-9)
+}
+
+func TestLatencyBuckets(t *testing.T) {
+	var c counts
+	c.LatencyBuckets[0], c.LatencyBuckets[6*bucketsPerDoubling] = 98, 2 // From 16 µs, and from 1,024.
+	assert.InDelta(t, 0.0165, c.latencyMillis(0.5), 1e-9)
+	assert.InDelta(t, 1.056, c.latencyMillis(0.99), 1e-9)
+}
+
+func TestTheDocsHoldTheReportOfTheKeptResults(t *testing.T) {
+	results, err := ReadLines[Result]("results.jsonl")
+	require.NoError(t, err)
+	scenarios, err := Scenarios()
+	require.NoError(t, err)
+	var report strings.Builder
+	Report(&report, results, scenarios)
+	docs, err := os.ReadFile("../../docs/benchmarks.md")
+	require.NoError(t, err)
+	assert.Contains(t, string(docs), report.String())
+}

@@ -1,0 +1,133 @@
+package calibration
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/optimize"
+
+	"stormbridge/cluster"
+	"stormbridge/scheduler"
+	"stormbridge/simulator"
+	"stormbridge/testbed/bench"
+)
+
+// Quantity is something that a trial measured and the simulator predicts.
+type Quantity string
+
+// The quantities.
+const (
+	Throughput Quantity = "throughput flat out"
+	CPU        Quantity = "CPU at a fixed rate"
+	Latency    Quantity = "latency at a fixed rate"
+)
+
+// weights favour throughput, which is what placements are chosen by.
+var weights = map[Quantity]float64{Throughput: 1, CPU: 0.5, Latency: 0.1}
+
+// observation is one stage of a trial, posed with the profile of its chain's first trial.
+type observation struct {
+	trial    int
+	snapshot *cluster.Snapshot
+	phase    bench.Phase
+	flatOut  bool
+}
+
+func observations(trials []Trial) (all []observation) {
+	for number, trial := range trials {
+		profiled := trials[trial.Chain].Profiled
+		for i, stage := range trial.Stages {
+			snapshot := bench.Replay(profiled, trial.Workers, stage.Cores, trial.NoSpin, 1)
+			if stage.TuplesPerSec > 0 {
+				factor := float64(stage.TuplesPerSec) / scheduler.Simulate(snapshot).Topologies[0].InputPerSec
+				snapshot = bench.Replay(profiled, trial.Workers, stage.Cores, trial.NoSpin, factor)
+			}
+			snapshot.CostFactors = cluster.CostFactors{}
+			all = append(all, observation{number, snapshot, trial.Phases[i], stage.TuplesPerSec == 0})
+		}
+	}
+	return all
+}
+
+// supervisorCores is what a supervisor's own JVM uses, which is in its cgroup and in no worker.
+const supervisorCores = 0.01
+
+// pacingMillis is how long a tuple is due before its spout wakes, which the meter counts and Storm does not.
+const pacingMillis = 0.5
+
+// compare gives each quantity's prediction over its measurement.
+func (o *observation) compare(costs simulator.Costs, visit func(Quantity, float64)) {
+	fleet := simulator.NewFleet(o.snapshot)
+	fleet.Costs = costs
+	simulation := scheduler.SimulateWith(o.snapshot, fleet)
+	if o.flatOut {
+		visit(Throughput, simulation.Topologies[0].FlatOutPerSec/o.phase.Total())
+		return
+	}
+	var predicted, measured float64
+	for _, supervisor := range simulation.Supervisors {
+		predicted += supervisor.CPU / simulator.CoreCPU
+		measured += o.phase.Cores[supervisor.ID] - supervisorCores
+	}
+	visit(CPU, predicted/measured)
+	visit(Latency, simulation.Topologies[0].LatencyMillis/(o.phase.P50Millis-pacingMillis))
+}
+
+// Fit finds the costs that best explain the trials. Those that the trials hardly bear on stay near the start.
+func Fit(trials []Trial, start simulator.Costs) (simulator.Costs, error) {
+	all := observations(trials)
+	costsAt := func(logFactors []float64) simulator.Costs {
+		costs := start
+		for i, cost := range fitted(&costs) {
+			*cost *= math.Exp(logFactors[i])
+		}
+		return costs
+	}
+	const pull, noise = 0.01, 0.1
+	loss := func(logFactors []float64) (total float64) {
+		costs := costsAt(logFactors)
+		for i := range all {
+			all[i].compare(costs, func(quantity Quantity, ratio float64) {
+				total += weights[quantity] * math.Hypot(math.Log(ratio), noise) // Linear far out, so one bad run does not steer it.
+			})
+		}
+		for _, logFactor := range logFactors {
+			total += pull * logFactor * logFactor
+		}
+		return total
+	}
+	result, err := optimize.Minimize(optimize.Problem{Func: loss}, make([]float64, len(fitted(&start))),
+		&optimize.Settings{FuncEvaluations: 1500}, &optimize.NelderMead{SimplexSize: 0.5})
+	if err != nil {
+		return start, err
+	}
+	return costsAt(result.X), nil
+}
+
+func fitted(c *simulator.Costs) []*float64 {
+	return []*float64{
+		&c.WorkerCPU, &c.SpinCPU, &c.SleepCPU, &c.TransferMicros, &c.TransferMicrosPerByte, &c.FlushMicros,
+		&c.RivalCPU, &c.HopMillis, &c.ThrottledHopMillis,
+	}
+}
+
+// Report prints how well costs explain the trials.
+func Report(out io.Writer, trials []Trial, costs simulator.Costs) {
+	misses := map[Quantity][]float64{}
+	for _, o := range observations(trials) {
+		o.compare(costs, func(quantity Quantity, ratio float64) {
+			misses[quantity] = append(misses[quantity], math.Abs(ratio-1))
+			fmt.Fprintf(out, "%d %.10s %.2f | ", o.trial, quantity, ratio)
+			if quantity == Latency {
+				fmt.Fprintln(out, len(o.snapshot.Topologies[0].Workers), trials[o.trial].NoSpin)
+			}
+		})
+	}
+	for _, quantity := range []Quantity{Throughput, CPU, Latency} {
+		slices.Sort(misses[quantity])
+		count := len(misses[quantity])
+		fmt.Fprintf(out, "%s: off by %.0f%% at the median of %d, and %.0f%% at the worst\n", quantity, 100*misses[quantity][count/2], count, 100*misses[quantity][count-1])
+	}
+}

@@ -1,0 +1,55 @@
+package testbed
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var quickStart = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms32m"}
+
+// startJVM starts one of Storm's daemons, under a name that is also that of its files.
+func (c *Cluster) startJVM(name string, conf Conf, mainAndArgs ...string) (*Process, error) {
+	confPath := c.path(name + ".yaml")
+	if err := c.conf.With(Conf{"storm.local.dir": c.path(name)}, conf).write(confPath); err != nil {
+		return nil, err
+	}
+	line := c.javaLine(confPath, mainAndArgs...)
+	if IsFar(name) {
+		line = slices.Concat(c.enterFarRack, line)
+	}
+	return c.start(name, c.javaCommand(line))
+}
+
+func (c *Cluster) javaLine(confPath string, arguments ...string) []string {
+	line := []string{"java"}
+	if home := os.Getenv("JAVA_HOME"); home != "" {
+		line[0] = filepath.Join(home, "bin", "java") // As the supervisor chooses it for workers.
+	}
+	if !c.options.StockDaemons {
+		line = append(line, quickStart...)
+	}
+	return slices.Concat(line, []string{
+		"-cp", strings.Join([]string{c.daemonLib + "/*", c.harnessJar, c.samplesJar, c.shimJar}, ":"), "-Xmx1g",
+		"-Dstorm.home=" + c.Dir, "-Dstorm.log.dir=" + c.path("logs"), "-Dstorm.conf.file=" + confPath,
+		"-Dlog4j.configurationFile=" + c.path("log4j2", "daemon.xml"), "-Djava.io.tmpdir=" + c.path("tmp"),
+	}, arguments)
+}
+
+func (c *Cluster) javaCommand(line []string) *exec.Cmd {
+	// Through the environment these reach the workers too, whatever their childopts say. Not verifying classes
+	// shortens the start, and changes no code that runs.
+	options := []string{fmt.Sprintf(`"-Djdk.net.hosts.file=%s" -Djava.net.preferIPv4Stack=true -XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote`, c.path("hosts"))}
+	if c.enterFarRack == nil {
+		options = append(options, fmt.Sprintf(`"-javaagent:%s"`, c.harnessJar))
+	}
+	if !c.options.StockWorkers {
+		options = append(options, quickStart...)
+	}
+	command := exec.Command(line[0], line[1:]...)
+	command.Dir, command.Env = c.Dir, append(os.Environ(), "JAVA_TOOL_OPTIONS="+strings.Join(options, " "))
+	return command
+}

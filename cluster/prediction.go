@@ -11,6 +11,8 @@ type Prediction struct {
 	Limit    Limit   `json:"limit,omitzero"`
 	// OverloadedExecutors counts those that routing would push past a core.
 	OverloadedExecutors int `json:"overloaded_executors"`
+	// StarvedExecutors counts those that it would give next to nothing.
+	StarvedExecutors int `json:"starved_executors"`
 	// LatencyMillis is the mean time from a spout's emit to its ack, or to the last bolt where nothing acks.
 	LatencyMillis float64 `json:"latency_ms"`
 	// The shares of all tuples that leave their worker, supervisor and rack.

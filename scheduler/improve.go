@@ -32,6 +32,9 @@ func (r *round) improve(j *job) {
 	} else if winner.search.Moves > 0 {
 		j.plan.Why += fmt.Sprintf("; %s left a cut of %.2f", cluster.Plural(winner.search.Moves, "move"), winner.search.Cut)
 	}
+	if starved := winner.prediction.StarvedExecutors; starved > 0 {
+		j.plan.Why += fmt.Sprintf("; shuffle will leave %s idle, since nothing found that uses all is better", cluster.Plural(starved, "executor"))
+	}
 	if former := r.formerLayout(j, others); former != nil && !winner.isWorthRestarts(judge(former)) {
 		winner.Layout, j.plan.Why = former, "no placement is predicted to be clearly better than the one it had"
 	}

@@ -37,7 +37,7 @@ topologies:
 func TestShuffleSaturatesTheReceiverBesideItsSenderAndStarvesAllAfterTheOthers(t *testing.T) {
 	got := simulate(t, hotSpout).Topologies[0]
 	assert.Equal(t, cluster.Prediction{
-		Headroom: 0.5, Limit: cluster.Limit{Kind: cluster.LimitExecutor, Where: "work[0]"}, OverloadedExecutors: 1, LatencyMillis: got.LatencyMillis, PricePerHour: 2,
+		Headroom: 0.5, Limit: cluster.Limit{Kind: cluster.LimitExecutor, Where: "work[0]"}, OverloadedExecutors: 1, StarvedExecutors: 4, LatencyMillis: got.LatencyMillis, PricePerHour: 2,
 	}, got.Prediction)
 	assert.InDelta(t, 500, got.SustainablePerSec, 0)
 	assert.InDelta(t, 1000*32768/500.0, got.LatencyMillis, 0, "back-pressure begins when a queue is full")

@@ -33,12 +33,16 @@ type Costs struct {
 	// FlushMicros is what each end pays for a write to a connection, however many tuples it holds.
 	FlushMicros float64 `json:"flush_us"`
 
-	// RivalCPU is the weight of useful work against idling, when they compete for a machine that is full.
-	RivalCPU float64 `json:"rival_cpu"`
+	// MachineCPU is what a full machine loses before any work: to its supervisor, and to being stopped and started.
+	MachineCPU float64 `json:"machine_cpu"`
+	// On a full machine, idling goes on for AwakeFactor times as long as a topology's busiest thread works, for as long
+	// as all the work would take at AwakeCPU, and for AwakeForAcks of the time that its spouts wait for acks.
+	AwakeFactor  float64 `json:"awake_factor"`
+	AwakeCPU     float64 `json:"awake_cpu"`
+	AwakeForAcks float64 `json:"awake_for_acks"`
 	// HopMillis is the wait for the next flush. Between machines whose quotas stop them in turn, it is ThrottledHopMillis more.
 	HopMillis          float64 `json:"hop_ms"`
 	ThrottledHopMillis float64 `json:"throttled_hop_ms"`
-	X1, X2, X3, X4     float64 `json:",omitzero"`
 }
 
 //go:embed costs.json

@@ -57,7 +57,10 @@ type workerState struct {
 
 type machineState struct {
 	Usage
-	index int
+	index        int
+	speed, cores float64
+	// busiest is the utilisation of its busiest thread. Demand is all that is asked of its CPU, idling too, against its capacity.
+	busiest, utilisation, demand float64
 }
 
 type rackState struct {
@@ -125,7 +128,8 @@ func (e *Evaluator) place(p Placement) {
 func (e *Evaluator) number(worker, machine int) Place {
 	rack := e.fleet.Machines[machine].RackIndex
 	if e.machineNumbers[machine] == 0 {
-		e.machines = append(e.machines, machineState{index: machine})
+		m := &e.fleet.Machines[machine]
+		e.machines = append(e.machines, machineState{index: machine, speed: m.CoreSpeed, cores: m.CPUPoints / m.CoreSpeed / CoreCPU})
 		e.machineNumbers[machine] = int32(len(e.machines))
 	}
 	if e.rackNumbers[rack] == 0 {
@@ -134,6 +138,9 @@ func (e *Evaluator) number(worker, machine int) Place {
 	}
 	return Place{worker, int(e.machineNumbers[machine] - 1), int(e.rackNumbers[rack] - 1)}
 }
+
+// starvedLoad is the share of an even load under which an executor counts as starved.
+const starvedLoad = 0.05
 
 // spinSecs is how long a bolt spins after a tuple, with Storm's stock wait strategy.
 const spinSecs = 0.08
@@ -153,18 +160,20 @@ func (e *Evaluator) addWork() {
 		}
 		for i := c.FirstExecutor; i < c.FirstExecutor+c.Executors; i++ {
 			executor := &e.executors[i]
-			worker, speed := &e.workers[executor.place[WorkerLevel]], e.fleet.Machines[e.machines[executor.place[MachineLevel]].index].CoreSpeed
+			worker, machine := &e.workers[executor.place[WorkerLevel]], &e.machines[executor.place[MachineLevel]]
 			ownCPU := g.CPU[i] * executor.loadFactor
 			// An executor that is known to use more than a core has threads of its own.
 			threadCPU := max(CoreCPU, g.CPU[i])
-			executor.utilisation = ((ownCPU+executor.serialiseCPU)/speed + waiting*executor.loadFactor) / threadCPU
+			executor.utilisation = ((ownCPU+executor.serialiseCPU)/machine.speed + waiting*executor.loadFactor) / threadCPU
 			if g.CPU[i] <= CoreCPU && ownCPU > CoreCPU+Slack {
 				e.OverloadedExecutors++
+			} else if executor.loadFactor < starvedLoad {
+				e.StarvedExecutors++
 			}
 			idleCPU := sleepCPU + spinCPU*min(1, executor.inflow*spinSecs)
 			worker.IdleCPU += idleCPU
-			worker.WorkCPU += (ownCPU*(1+e.costs.X1) + executor.serialiseCPU) * (1 - idleCPU/threadCPU) // It idles only while it does not work.
-			worker.peak = max(worker.peak, executor.utilisation)
+			worker.WorkCPU += (ownCPU + executor.serialiseCPU) * (1 - idleCPU/threadCPU) // It idles only while it does not work.
+			machine.busiest = max(machine.busiest, executor.utilisation)
 			sums.busiest += executor.utilisation * executor.utilisation
 			total += executor.utilisation
 		}

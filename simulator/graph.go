@@ -158,12 +158,11 @@ func (g *Graph) undoRouting(t *cluster.Topology, fleet *Fleet) {
 		if !c.IsMeasured || len(c.CPUUsed) <= 1 {
 			continue
 		}
-		const starved = 0.05 // So little says nothing of the executor, which is then taken to be like the rest.
 		for i := c.FirstExecutor; i < c.FirstExecutor+c.Executors; i++ {
-			if factor := e.executors[i].loadFactor; factor > starved {
+			if factor := e.executors[i].loadFactor; factor > starvedLoad {
 				g.CPU[i] /= factor
 			} else {
-				g.CPU[i] = c.MeanCPU
+				g.CPU[i] = c.MeanCPU // So little says nothing of the executor.
 			}
 		}
 	}

@@ -1,11 +1,5 @@
 package simulator
 
-import (
-	"math"
-
-	"stormbridge/cluster"
-)
-
 const (
 	// fullUtilisation stands for any that is higher, so that waits stay finite.
 	fullUtilisation = 0.95
@@ -51,10 +45,9 @@ func (e *Evaluator) treeMillis(queued bool, slowdown, throttled float64) (slowes
 	return slowest
 }
 
-// limitByPending applies Little's law: a spout with so many tuples in flight, each for so long, can emit no faster.
-// Short of that, the window still starves whatever else is the limit for some of the time.
-func (e *Evaluator) limitByPending(treeMillis float64) {
-	g, utilisation := e.graph, 0.0
+// pendingUtilisation is the share of a spout's window that the input fills, by Little's law.
+func (e *Evaluator) pendingUtilisation(treeMillis float64) (utilisation float64) {
+	g := e.graph
 	for i := range g.Flows {
 		if flow := &g.Flows[i]; flow.completes && g.settings.MaxSpoutPending > 0 {
 			spout := &g.Components[flow.To]
@@ -65,11 +58,5 @@ func (e *Evaluator) limitByPending(treeMillis float64) {
 			}
 		}
 	}
-	both := math.Sqrt(utilisation*utilisation + e.utilisation*e.utilisation)
-	if e.costs.X4 != 0 {
-		q := 2 * math.Exp(e.costs.X4)
-		both = math.Pow(math.Pow(utilisation, q)+math.Pow(e.utilisation, q), 1/q)
-	}
-	e.strain(cluster.LimitPending, 0, utilisation)
-	e.utilisation = both
+	return utilisation
 }

@@ -12,6 +12,7 @@ type Estimate struct {
 	// Strain is the 4-norm of the utilisation of all that could saturate. Unlike the headroom, it shows any relief.
 	Strain              float64
 	OverloadedExecutors int
+	StarvedExecutors    int
 	LatencyMillis       float64
 	// TransferCPU is what the threads that send and receive use.
 	TransferCPU float64
@@ -22,18 +23,21 @@ type Estimate struct {
 	// limitAt is the executor, or the fleet's machine or rack.
 	limitAt int
 	// utilisation is the limit's.
-	utilisation float64
-	flowHops    []hops
+	utilisation  float64
+	starvedShare float64
+	flowHops     []hops
 }
 
 // The weights of Merit.
-const strainWeight, thriftWeight = 0.25, 0.2
+const strainWeight, thriftWeight, starvedWeight = 0.25, 0.2, 0.25
 
 // Merit is the logarithm of the headroom, tempered by the strain and by the CPU that a tuple costs. Headroom that is
-// bought with far more CPU is taken from whatever else runs, or will.
+// bought with far more CPU is taken from whatever else runs, or will. A starved executor saves its spinning, but is
+// parallelism that the user asked for and does not get, so that too must earn its place.
 func (e *Estimate) Merit() float64 {
 	cpuAtLimit := e.usage.WorkCPU + e.usage.IdleCPU*min(1, e.utilisation)
-	return -(1-strainWeight)*math.Log(e.utilisation) - strainWeight*math.Log(e.Strain) - thriftWeight*math.Log(cpuAtLimit)
+	return -(1-strainWeight)*math.Log(e.utilisation) - strainWeight*math.Log(e.Strain) - thriftWeight*math.Log(cpuAtLimit) -
+		starvedWeight*e.starvedShare
 }
 
 func (e *Estimate) strain(kind cluster.LimitKind, at int, utilisation float64) {
@@ -45,6 +49,7 @@ func (e *Estimate) strain(kind cluster.LimitKind, at int, utilisation float64) {
 
 // findLimit holds each thread, machine and link against its capacity.
 func (e *Evaluator) findLimit() {
+	e.starvedShare = float64(e.StarvedExecutors) / float64(len(e.executors))
 	for i := range e.executors {
 		e.strain(cluster.LimitExecutor, i, e.executors[i].utilisation)
 	}
@@ -57,36 +62,48 @@ func (e *Evaluator) findLimit() {
 			e.usage.add(worker.Usage, 1)
 		}
 	}
-	var queueing, throttled, work float64
+	pending := e.pendingUtilisation(e.treeMillis(false, 1, e.meanOverWork(throttledShare)))
 	for i := range e.machines {
 		own := &e.machines[i]
 		machine, all := &e.fleet.Machines[own.index], e.fleet.usage[own.index]
+		own.leastIdleCPU = own.IdleCPU * (own.busiest*e.costs.AwakeFactor + pending*e.costs.AwakeForAcks)
 		all.add(own.Usage, 1)
-		utilisation := all.WorkCPU / e.costs.usefulCPU(machine.CPUPoints, all.IdleCPU, all.WorkCPU, own.peak)
-		if e.strain(cluster.LimitCPU, own.index, utilisation); machine.linkBytesPerSec > 0 {
+		own.utilisation, own.demand = e.costs.utilisation(&all, machine.CPUPoints), (all.WorkCPU+all.IdleCPU)/machine.CPUPoints
+		if e.strain(cluster.LimitCPU, own.index, own.utilisation); machine.linkBytesPerSec > 0 {
 			e.strain(cluster.LimitLink, own.index, max(all.in, all.out)/machine.linkBytesPerSec)
 		}
-		work += own.WorkCPU
-		queueing += own.WorkCPU * waitFactor(utilisation)
-		throttled += own.WorkCPU * max(0, 1-machine.CPUPoints/machine.CoreSpeed/CoreCPU)
 	}
 	for i := 0; e.fleet.rackLinkBytesPerSec > 0 && len(e.racks) > 1 && i < len(e.racks); i++ {
 		all := e.fleet.rackBytes[e.racks[i].index]
 		all.add(e.racks[i].bytesPerSec, 1)
 		e.strain(cluster.LimitRackLink, e.racks[i].index, max(all.in, all.out)/e.fleet.rackLinkBytesPerSec)
 	}
-	work = max(work, Slack)
-	e.limitByPending(e.treeMillis(false, 1, throttled/work))
-	e.Headroom, e.Strain = min(cluster.MaxHeadroom, 1/e.utilisation), math.Sqrt(math.Sqrt(e.Strain))
-	e.LatencyMillis = e.treeMillis(true, queueing/work, throttled/work*min(1, e.utilisation))
+	// Short of being the limit, a window still starves whatever is for some of the time.
+	both := math.Hypot(pending, e.utilisation)
+	e.strain(cluster.LimitPending, 0, pending)
+	e.utilisation, e.Headroom, e.Strain = both, min(cluster.MaxHeadroom, 1/both), math.Sqrt(math.Sqrt(e.Strain))
+	e.LatencyMillis = e.treeMillis(true, e.meanOverWork(func(m *machineState) float64 { return waitFactor(m.utilisation) }),
+		e.meanOverWork(func(m *machineState) float64 { return throttledShare(m) * min(1, m.demand) })) // Idling alone can use up a quota.
 }
 
-// usefulCPU is the most work that a machine does. While it has room, idling takes what it likes. Once it is full,
-// idling and work compete as the kernel's scheduler shares it out.
-func (c *Costs) usefulCPU(capacity, idleCPU, work, peak float64) float64 {
-	rival := c.RivalCPU
-	if c.X3 != 0 && peak > 0 {
-		rival *= math.Pow(work/peak/400, c.X3)
+// throttledShare is the least share of time for which a full machine is stopped, as one with under a core must be.
+func throttledShare(m *machineState) float64 { return max(0, 1-m.cores) }
+
+// meanOverWork weighs each machine by the topology's work there.
+func (e *Evaluator) meanOverWork(figure func(*machineState) float64) (mean float64) {
+	for i := range e.machines {
+		mean += figure(&e.machines[i]) * e.machines[i].WorkCPU
 	}
-	return max(capacity-idleCPU, capacity*rival/(rival+idleCPU))
+	return mean / max(e.usage.WorkCPU, Slack)
+}
+
+// utilisation is the input against the most that a machine sustains. While it has room, idling takes what it likes.
+// Once it is full, its threads run for only part of the time, and idle for no more of it.
+func (c *Costs) utilisation(u *Usage, capacity float64) float64 {
+	capacity = max(capacity-c.MachineCPU, capacity/2)
+	squeezed := (u.WorkCPU + u.leastIdleCPU + u.IdleCPU*u.WorkCPU/c.AwakeCPU) / capacity
+	if capacity <= u.IdleCPU {
+		return squeezed
+	}
+	return min(squeezed, u.WorkCPU/(capacity-u.IdleCPU))
 }

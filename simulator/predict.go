@@ -15,7 +15,10 @@ func Predict(g *Graph, others *Fleet, p Placement) cluster.Prediction {
 
 // Prediction words the last estimate.
 func (e *Evaluator) Prediction() cluster.Prediction {
-	prediction := cluster.Prediction{Headroom: e.Headroom, Limit: e.describeLimit(), OverloadedExecutors: e.OverloadedExecutors, LatencyMillis: e.LatencyMillis}
+	prediction := cluster.Prediction{
+		Headroom: e.Headroom, Limit: e.describeLimit(), LatencyMillis: e.LatencyMillis,
+		OverloadedExecutors: e.OverloadedExecutors, StarvedExecutors: e.StarvedExecutors,
+	}
 	if crossing, all := e.crossing(func(flow *Flow) float64 { return flow.TuplesPerSec }); all > 0 {
 		prediction.AcrossWorkers, prediction.AcrossSupervisors, prediction.AcrossRacks = crossing[WorkerLevel]/all, crossing[MachineLevel]/all, crossing[RackLevel]/all
 	}

@@ -136,7 +136,7 @@ func (e *Evaluator) receive(receiver *executorState, weight float64, costs *flow
 		}
 	}
 	worker.received += entering[WorkerLevel] * costs.tuplesPerSec
-	worker.WorkCPU += entering[WorkerLevel] * costs.transferCPU * (1 + e.costs.X2)
+	worker.WorkCPU += entering[WorkerLevel] * costs.transferCPU
 	e.machines[place[MachineLevel]].in += entering[MachineLevel] * costs.bytesPerSec
 	e.racks[place[RackLevel]].in += entering[RackLevel] * costs.bytesPerSec
 	return share

@@ -6,8 +6,9 @@ import "slices"
 type Usage struct {
 	// WorkCPU grows with the input. IdleCPU follows the clock: spinning, waking and flushing.
 	WorkCPU, IdleCPU float64
+	// leastIdleCPU is what is left of the idling on a machine that is full. It grows with the input.
+	leastIdleCPU float64
 	bytesPerSec
-	peak float64
 }
 
 type bytesPerSec struct{ in, out float64 }
@@ -16,7 +17,7 @@ func (u *Usage) add(other Usage, times float64) {
 	u.WorkCPU += times * other.WorkCPU
 	u.IdleCPU += times * other.IdleCPU
 	u.bytesPerSec.add(other.bytesPerSec, times)
-	u.peak = max(u.peak, other.peak)
+	u.leastIdleCPU += times * other.leastIdleCPU
 }
 
 func (b *bytesPerSec) add(other bytesPerSec, times float64) {
@@ -39,7 +40,7 @@ func NewFootprint(g *Graph, f *Fleet, p Placement) (footprint Footprint) {
 	}
 	for executor, worker := range p.WorkerOf {
 		if worker != Unplaced {
-			footprint.machines = append(footprint.machines, machineState{Usage{WorkCPU: g.CPU[executor], IdleCPU: f.Costs.SleepCPU}, p.MachineOf[worker]})
+			footprint.machines = append(footprint.machines, machineState{Usage: Usage{WorkCPU: g.CPU[executor], IdleCPU: f.Costs.SleepCPU}, index: p.MachineOf[worker]})
 		}
 	}
 	return footprint

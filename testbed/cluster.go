@@ -149,18 +149,18 @@ func (c *Cluster) writeFiles() (err error) {
 		return err
 	}
 	// The JVMs resolve names from this file alone, so each supervisor is a host of its own, though they share addresses.
-	hosts := fmt.Sprintf("127.0.0.1 localhost %s\n", machine)
+	hosts := fmt.Appendf(nil, "127.0.0.1 localhost %s\n", machine)
 	for _, host := range c.Hosts() {
 		address := c.address
 		if IsFar(host) {
 			address = farAddress
 		}
-		hosts += address + " " + host + "\n"
+		hosts = fmt.Appendln(hosts, address, host)
 	}
 	if err := errors.Join(
 		os.Mkdir(c.path("log4j2"), 0o700), os.Mkdir(c.path("logs"), 0o700), os.Mkdir(c.path("tmp"), 0o700), os.Symlink(c.workerLib, c.path("lib-worker")),
 		os.WriteFile(c.path("log4j2", "daemon.xml"), daemonLogging, 0o600), os.WriteFile(c.path("log4j2", "worker.xml"), workerLogging, 0o600),
-		os.WriteFile(c.path("hosts"), []byte(hosts), 0o600), os.WriteFile(c.path("token"), []byte(rand.Text()+"\n"), 0o600),
+		os.WriteFile(c.path("hosts"), hosts, 0o600), os.WriteFile(c.path("token"), []byte(rand.Text()+"\n"), 0o600),
 		os.Mkdir(c.path("extlib"), 0o700), os.Symlink(c.workerJar, c.path("extlib", "stormbridge-worker.jar")),
 		os.WriteFile(c.ProbeTokenPath(), []byte(rand.Text()+"\n"), 0o600), c.conf.write(c.ConfPath()),
 	); err != nil {

@@ -35,7 +35,7 @@ func (p *Profile) Fill(t *cluster.Topology, nowSecs int64) {
 		stream := &t.Streams[i]
 		_, knowsSender := p.Components[stream.From]
 		_, knowsReceiver := p.Components[stream.To]
-		if edge, _ := p.edge(Edge{From: stream.From, To: stream.To, Stream: stream.Name}); knowsSender && knowsReceiver {
+		if edge := p.edge(Edge{From: stream.From, To: stream.To, Stream: stream.Name}); knowsSender && knowsReceiver {
 			edge.fill(stream)
 		}
 	}
@@ -63,7 +63,7 @@ func (l Load) fill(c *cluster.Component) {
 	}
 	executors := float64(c.Executors)
 	c.CPUUsed = cluster.PerExecutor{round(l.CPU / executors)}
-	if len(l.Shares) == c.Executors { // With another count, the keys fall elsewhere.
+	if l.isSkewed(c.Executors) {
 		c.CPUUsed = nil
 		for _, share := range l.Shares {
 			c.CPUUsed = append(c.CPUUsed, round(l.CPU*share))

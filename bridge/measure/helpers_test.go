@@ -26,10 +26,10 @@ topologies:
 	return snapshot, &snapshot.Topologies[0]
 }
 
-func filled(t *testing.T, p *Profile, nowSecs int64) *cluster.Topology {
+func filled(t *testing.T, p *Profile) *cluster.Topology {
 	require.NotNil(t, p)
 	snapshot, topology := orders(t)
-	p.Fill(topology, nowSecs)
+	p.Fill(topology, p.AtSecs)
 	require.NoError(t, snapshot.Validate())
 	return topology
 }

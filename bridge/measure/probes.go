@@ -10,9 +10,6 @@ import (
 	"stormbridge/simulator"
 )
 
-// contendedShare is the use of a machine or a thread from which tuples queue for it.
-const contendedShare = 0.7
-
 // ErrNotAssigned refuses a report. It is what a new worker hears until a round has shown it, and all that bounds
 // what a probe can make the daemon remember.
 var ErrNotAssigned = errors.New("no such worker is assigned")
@@ -60,7 +57,7 @@ func (p *Probes) Add(known *Knowledge, snapshot *cluster.Snapshot, r *Report, no
 	}
 	if t.UnplacedCount(t.Workers) == 0 && !slices.ContainsFunc(t.Workers, isLate) {
 		window := p.profile(t, nowSecs)
-		if known.Learn(t, window); !window.Contended {
+		if known.Learn(t, window); !window.backedUp {
 			p.refineCosts(known, snapshot, t, window)
 		}
 	}
@@ -101,18 +98,15 @@ func assignedWorker(snapshot *cluster.Snapshot, r *Report) (*cluster.Topology, c
 
 func (p *Probes) profile(t *cluster.Topology, nowSecs int64) *Profile {
 	profile := &Profile{Source: cluster.SourceProbe, TopologyID: t.ID, AtSecs: nowSecs, PeakAtSecs: nowSecs, Components: map[string]Load{}}
-	components, edges, rates, usedCores := t.ComponentsByID(), edgeSums{}, map[string][]float64{}, map[string]float64{}
-	for slot, worker := range p.workers {
-		if worker.window != nil {
-			usedCores[slot.Supervisor] += worker.window.usedCores
-		}
-	}
+	components, edges, rates := t.ComponentsByID(), edgeSums{}, map[string][]float64{}
 	secs := 0.0
 	for _, worker := range t.Workers {
 		probe := p.workers[worker.Slot]
 		probe.fresh, secs = false, probe.window.secs
 		profile.HeapUsed = max(profile.HeapUsed, probe.window.heapUsed)
-		profile.Contended = profile.Contended || usedCores[worker.Supervisor] > contendedShare*probe.last.Cores
+		if probe.window.contended {
+			profile.ContendedAtSecs, profile.backedUp = nowSecs, true
+		}
 		overhead := probe.window.overhead()
 		for _, executor := range probe.window.executors {
 			id := executor.componentID
@@ -121,7 +115,7 @@ func (p *Probes) profile(t *cluster.Topology, nowSecs int64) *Profile {
 			}
 			rates[id][components[id].ExecutorOf(executor.taskIndex)] = executor.tuplesPerSec
 			profile.Components[id] = Load{CPU: profile.Components[id].CPU + executor.ownCPU*overhead}
-			profile.Contended = profile.Contended || executor.ownCPU > contendedShare*simulator.CoreCPU
+			profile.backedUp = profile.backedUp || executor.ownCPU > nearlyFullCPU
 			for _, sent := range executor.sent {
 				if components[sent.To] != nil {
 					edges.add(Edge{From: id, To: sent.To, Stream: sent.Stream}, sent.TuplesPerSec, sent.BytesPerTuple)

@@ -70,10 +70,10 @@ func TestAtALightLoadSpinningIsNotTakenForWork(t *testing.T) {
 }
 
 func TestCostsAreRefinedFromWhatWorkersSpend(t *testing.T) {
-	factorsAt := func(transferCores float64) cluster.CostFactors {
+	factorsAt := func(transferCores, queuedSecs float64) cluster.CostFactors {
 		second := reportsAt(20, 4000)
 		for _, report := range second {
-			report.Cores, report.TransferCPUNanos = 8, transferCores*10e9
+			report.QueuedNanos, report.TransferCPUNanos = queuedSecs*1e9, transferCores*10e9
 			report.ProcessCPUNanos += report.TransferCPUNanos
 		}
 		second[0].Executors[1].Sent[0].Tuples *= 50
@@ -82,8 +82,9 @@ func TestCostsAreRefinedFromWhatWorkersSpend(t *testing.T) {
 		learnFrom(t, reportsAt(10, 4000), second).Fill(snapshot, 0)
 		return snapshot.CostFactors
 	}
-	assert.InEpsilon(t, 7.2/simulator.Calibrated.SpinCPU, factorsAt(0.2).Idle, 0.05, "the idle parser spins 18,000 times a second for 4 µs")
-	assert.InEpsilon(t, 2*factorsAt(0.2).Transfer, factorsAt(0.4).Transfer, 0.1)
+	assert.InEpsilon(t, 7.2/simulator.Calibrated.SpinCPU, factorsAt(0.2, 0).Idle, 0.05, "the idle parser spins 18,000 times a second for 4 µs")
+	assert.InEpsilon(t, 2*factorsAt(0.2, 0).Transfer, factorsAt(0.4, 0).Transfer, 0.1)
+	assert.Zero(t, factorsAt(0.2, 8), "a full machine cuts both short")
 }
 
 func TestNoProfileComesOfAWindowThatCannotBeTrusted(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/nimbusclient"
 )
 
 // Profile is a topology's load over one window, or the blend of many that Learn makes.
@@ -21,8 +22,11 @@ type Profile struct {
 	Components map[string]Load `json:"components"`
 	Edges      []Edge          `json:"edges"`
 	HeapUsed   float64         `json:"heap_used,omitzero"`
-	// Contended is set when a machine was nearly full, so that busy time holds the wait for a core.
-	Contended bool `json:"contended,omitzero"`
+	// ContendedAtSecs is when its threads last had to wait for a core, which busy time cannot be told from.
+	ContendedAtSecs int64 `json:"contended_at_secs,omitzero"`
+
+	// backedUp is set on a window in which back-pressure may have held the spouts.
+	backedUp bool
 }
 
 // Load sums a component's executors, in points.
@@ -31,7 +35,7 @@ type Load struct {
 	CPU float64 `json:"cpu"`
 	// Busy is its time in execute, by the wall clock.
 	Busy float64 `json:"busy,omitzero"`
-	// Shares is what each executor gets, if the data makes that unequal.
+	// Shares is what each executor gets, where the data decides that.
 	Shares []float64 `json:"shares,omitempty"`
 }
 
@@ -48,11 +52,12 @@ func (e Edge) compare(other Edge) int {
 	return cmp.Or(cmp.Compare(e.From, other.From), cmp.Compare(e.To, other.To), cmp.Compare(e.Stream, other.Stream))
 }
 
-func (p *Profile) edge(like Edge) (Edge, bool) {
+// edge has a rate of 0 if the profile lacks it.
+func (p *Profile) edge(like Edge) Edge {
 	if index, found := slices.BinarySearchFunc(p.Edges, like, Edge.compare); found {
-		return p.Edges[index], true
+		return p.Edges[index]
 	}
-	return Edge{From: like.From, To: like.To, Stream: like.Stream}, false
+	return Edge{From: like.From, To: like.To, Stream: like.Stream}
 }
 
 // rate is the sum over the user's streams, which stands for the size of the load.
@@ -110,7 +115,7 @@ func sameComponents(a, b *Profile) bool {
 
 // withBusyTime takes the one thing that Nimbus's stats show and the probe does not.
 func (p *Profile) withBusyTime(window *Profile, toPeak float64) *Profile {
-	if p.Contended || p.TopologyID != window.TopologyID || toPeak > 1/quietShare {
+	if window.AtSecs-p.ContendedAtSecs <= nimbusclient.RecentWindowSecs || p.TopologyID != window.TopologyID || toPeak > 1/quietShare {
 		return p
 	}
 	next := *p
@@ -125,23 +130,21 @@ func (p *Profile) withBusyTime(window *Profile, toPeak float64) *Profile {
 // blend adds up multiples of two profiles' rates and loads.
 func blend(old, window *Profile, oldTimes, newTimes float64) *Profile {
 	next := *window
+	next.ContendedAtSecs = max(old.ContendedAtSecs, window.ContendedAtSecs)
 	next.Components, next.Edges = map[string]Load{}, nil
 	newShare := newTimes * window.rate() / (oldTimes*old.rate() + newTimes*window.rate())
 	for id, now := range window.Components {
 		before := old.Components[id]
-		load := Load{CPU: oldTimes*before.CPU + newTimes*now.CPU, Busy: oldTimes*before.Busy + newTimes*now.Busy, Shares: now.Shares}
+		load := Load{CPU: oldTimes*before.CPU + newTimes*now.CPU, Busy: oldTimes*before.Busy + newTimes*now.Busy, Shares: blendShares(before.Shares, now.Shares, newShare)}
 		if window.Source == cluster.SourceProbe && old.Source == cluster.SourceProbe {
 			load.Busy = before.Busy * (oldTimes + newTimes*window.rate()/old.rate())
-		}
-		if newShare == 0 {
-			load.Shares = before.Shares
 		}
 		next.Components[id] = load
 	}
 	all := slices.SortedFunc(slices.Values(slices.Concat(old.Edges, window.Edges)), Edge.compare)
 	for _, edge := range slices.CompactFunc(all, func(a, b Edge) bool { return a.compare(b) == 0 }) {
-		before, _ := old.edge(edge)
-		now, _ := window.edge(edge)
+		before := old.edge(edge)
+		now := window.edge(edge)
 		edge.TuplesPerSec = oldTimes*before.TuplesPerSec + newTimes*now.TuplesPerSec
 		edge.BytesPerTuple = (1-newShare)*cmp.Or(before.BytesPerTuple, now.BytesPerTuple) + newShare*cmp.Or(now.BytesPerTuple, before.BytesPerTuple)
 		if edge.TuplesPerSec > 0 {

@@ -51,15 +51,23 @@ func TestAProfileKeepsTheDaysPeakAndFollowsTheCosts(t *testing.T) {
 	}
 }
 
-func TestBusyTimeFarAboveTheCPUIsWaitingUnlessTheMachineIsFull(t *testing.T) {
-	for contended, want := range map[bool]float64{false: 75, true: 0} {
-		byProbe, byThrift := window(0, 10_000, 10), window(0, 10_000, 160)
-		byProbe.Contended, byThrift.Source, byThrift.Components["parse"] = contended, cluster.SourceThrift, Load{CPU: 160, Busy: 160}
-		var p *Profile
+func TestSkewIsBelievedOnlyWhileWindowsAgreeOnIt(t *testing.T) {
+	p, even := window(0, 10_000, 10), window(0, 10_000, 10)
+	even.Components["total"] = Load{CPU: 10}
+	assert.Equal(t, cluster.PerExecutor{7.1, 2.9}, filled(t, p.Learn(even)).Components[2].CPUUsed)
+	assert.Equal(t, cluster.PerExecutor{5}, filled(t, learnAll(p, even, even, even, even)).Components[2].CPUUsed)
+}
+
+func TestBusyTimeFarAboveTheCPUIsWaitingUnlessThreadsLatelyWaitedForACore(t *testing.T) {
+	for contendedAtSecs, want := range map[int64]float64{0: 75, 900: 0} {
+		byProbe, byThrift := window(1000, 10_000, 10), window(1000, 10_000, 160)
+		byThrift.Source, byThrift.Components["parse"] = cluster.SourceThrift, Load{CPU: 160, Busy: 160}
+		p := window(900, 10_000, 10)
+		p.ContendedAtSecs = contendedAtSecs
 		for range 30 {
 			p = p.Learn(byProbe).Learn(byThrift)
 		}
-		assert.InDelta(t, want, filled(t, p, 0).Components[1].Waiting, 0.1)
+		assert.InDelta(t, want, filled(t, p).Components[1].Waiting, 0.1)
 	}
 }
 

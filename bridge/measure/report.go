@@ -24,7 +24,9 @@ type Report struct {
 	UptimeMillis     float64 `json:"uptime_ms"`
 	ProcessCPUNanos  float64 `json:"process_cpu_ns"`
 	TransferCPUNanos float64 `json:"transfer_cpu_ns"`
-	JITMillis        float64 `json:"jit_ms"`
+	// QueuedNanos sums the time for which its threads were ready to run and had no core.
+	QueuedNanos float64 `json:"queued_ns"`
+	JITMillis   float64 `json:"jit_ms"`
 
 	HeapLiveBytes float64 `json:"heap_live_bytes"`
 	HeapMaxBytes  float64 `json:"heap_max_bytes"`

@@ -125,7 +125,7 @@ func thriftProfile(snapshot *cluster.Snapshot, t *cluster.Topology, stretches []
 		}
 		p.Components[s.ComponentID], rates[s.ComponentID] = load, append(rates[s.ComponentID], rate)
 		samples[s.ComponentID] += s.samples()
-		p.Contended = p.Contended || s.busy() > contendedShare*simulator.CoreCPU
+		p.backedUp = p.backedUp || s.busy() > nearlyFullCPU
 	}
 	p.Edges = edges.edges()
 	for id, ofExecutors := range rates {

@@ -35,7 +35,7 @@ func TestAWindowGivesRatesBusyTimeAndOnlyTheSkewOfKeys(t *testing.T) {
 	snapshot, topology := orders(t)
 	var w ThriftWindow
 	require.Nil(t, w.Add(snapshot, topology, statsAt(60, 65, 10_000), 0))
-	got := filled(t, w.Add(snapshot, topology, statsAt(120, 185, 10_000), 0), 0)
+	got := filled(t, w.Add(snapshot, topology, statsAt(120, 185, 10_000), 0))
 	assert.Equal(t, []float64{10_000, 5000}, rates(got), "each worker is timed by its own uptime")
 	assert.Empty(t, got.Components[0].CPUUsed, "Storm does not time spouts")
 	assert.InDeltaSlice(t, []float64{25}, got.Components[1].CPUUsed, 0.5, "what shuffle did is the placement's doing")
@@ -63,7 +63,7 @@ func TestAWindowStaysOpenOrStartsAgain(t *testing.T) {
 		w.Add(snapshot, topology, statsAt(60, 60, 10_000), 0)
 		assert.Nil(t, w.Add(snapshot, topology, next, 0), name)
 		w.Add(snapshot, topology, statsAt(180, 180, 10_000), 0)
-		assert.Equal(t, []float64{10_000, 5000}, rates(filled(t, w.Add(snapshot, topology, statsAt(240, 240, 10_000), 0), 0)), name)
+		assert.Equal(t, []float64{10_000, 5000}, rates(filled(t, w.Add(snapshot, topology, statsAt(240, 240, 10_000), 0))), name)
 	}
 }
 
@@ -73,7 +73,7 @@ func TestASlowTopologyGetsALongWindowAndNoSkewFromAFewSamples(t *testing.T) {
 	for uptime := 60; uptime <= 600; uptime += 60 {
 		require.Nil(t, w.Add(snapshot, topology, statsAt(uptime, uptime, 1), 0))
 	}
-	got := filled(t, w.Add(snapshot, topology, statsAt(660, 660, 1), 0), 0)
+	got := filled(t, w.Add(snapshot, topology, statsAt(660, 660, 1), 0))
 	assert.Equal(t, []float64{1, 0.5}, rates(got))
 	assert.Len(t, got.Components[2].CPUUsed, 1)
 }

@@ -12,8 +12,8 @@ import (
 type workerWindow struct {
 	secs      float64
 	executors []executorWindow
-	// usedCores is the whole process, as the machine counts it.
-	usedCores float64
+	// contended is set if its threads waited for a core: for a quota, for other workers, or for other guests.
+	contended bool
 	// transferCPU is that of Netty's threads and the worker's sender. otherCPU is the collector's, timers' and the
 	// user's own threads.
 	transferCPU, otherCPU float64
@@ -38,6 +38,9 @@ type sentWindow struct {
 	remotePerSec float64
 }
 
+// mostQueuedShare is the share of its time that the mean executor waits for a core on a machine with room.
+const mostQueuedShare = 0.15
+
 // mostJITShare is the share of a window that the JIT may take. Past it the code is not yet what it will be.
 const mostJITShare = 0.1
 
@@ -55,10 +58,10 @@ func newWorkerWindow(before, now *Report, machine Machine) *workerWindow {
 	secs := (now.UptimeMillis - before.UptimeMillis) / 1000
 	pointsPerNano := simulator.CoreCPU * machine.Speed / 1e9
 	w := &workerWindow{
-		secs: secs, usedCores: max(0, now.ProcessCPUNanos-before.ProcessCPUNanos) / 1e9 / secs,
+		secs: secs, contended: (now.QueuedNanos-before.QueuedNanos)/1e9 > mostQueuedShare*secs*float64(len(now.Executors)),
 		transferCPU: max(0, now.TransferCPUNanos-before.TransferCPUNanos) / secs * pointsPerNano, heapUsed: now.HeapLiveBytes / now.HeapMaxBytes,
 	}
-	w.otherCPU = w.usedCores*1e9*pointsPerNano - w.transferCPU
+	w.otherCPU = (now.ProcessCPUNanos-before.ProcessCPUNanos)/secs*pointsPerNano - w.transferCPU
 	for i, thread := range now.Executors {
 		e := newExecutorWindow(before.Executors[i], thread, secs)
 		nanosPerSec := (thread.CPUNanos - before.Executors[i].CPUNanos) / secs

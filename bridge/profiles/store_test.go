@@ -19,14 +19,14 @@ var format1 = map[string]map[string]string{
 	"meta": {"format": "1"},
 	"topologies": {"orders": `{"source":"probe","topology_id":"orders-1","at_secs":9,"peak_at_secs":8,
 		"components":{"total":{"cpu":12.5,"busy":20,"shares":[0.75,0.25]}},
-		"edges":[{"from":"read","to":"total","stream":"default","tuples_per_s":4000,"bytes_per_tuple":300}],"heap_used":0.5,"contended":true}`},
+		"edges":[{"from":"read","to":"total","stream":"default","tuples_per_s":4000,"bytes_per_tuple":300}],"heap_used":0.5,"contended_at_secs":7}`},
 	"hosts": {"node-1": `{"at_secs":9,"cpu":150,"speed":1.5,"spin_ns":7000,"sleep_ns":9000,"heap_follows":true,"idle":0.5,"transfer":2}`},
 }
 
 func known() *measure.Knowledge {
 	return &measure.Knowledge{
 		Profiles: map[string]*measure.Profile{"orders": {
-			Source: cluster.SourceProbe, TopologyID: "orders-1", AtSecs: 9, PeakAtSecs: 8, HeapUsed: 0.5, Contended: true,
+			Source: cluster.SourceProbe, TopologyID: "orders-1", AtSecs: 9, PeakAtSecs: 8, HeapUsed: 0.5, ContendedAtSecs: 7,
 			Components: map[string]measure.Load{"total": {CPU: 12.5, Busy: 20, Shares: []float64{0.75, 0.25}}},
 			Edges:      []measure.Edge{{From: "read", To: "total", Stream: "default", TuplesPerSec: 4000, BytesPerTuple: 300}},
 		}},

@@ -66,6 +66,9 @@ func printSimulatedTopology(table io.Writer, t *cluster.SimulatedTopology, hosts
 	if t.OverloadedExecutors > 0 {
 		fmt.Fprintf(table, "  overloaded: shuffle sends %s more than a core can do\n", cluster.Plural(t.OverloadedExecutors, "executor"))
 	}
+	if t.StarvedExecutors > 0 {
+		fmt.Fprintf(table, "  starved: shuffle sends %s next to nothing\n", cluster.Plural(t.StarvedExecutors, "executor"))
+	}
 	if t.PricePerHour > 0 {
 		fmt.Fprintf(table, "  price: %.2f an hour\n", t.PricePerHour)
 	}

@@ -76,6 +76,9 @@ func describePrediction(before, after *cluster.Prediction) string {
 	if after.OverloadedExecutors > 0 {
 		text += "; " + cluster.Plural(after.OverloadedExecutors, "overloaded executor")
 	}
+	if after.StarvedExecutors > 0 {
+		text += "; " + cluster.Plural(after.StarvedExecutors, "starved executor")
+	}
 	if after.PricePerHour > 0 {
 		text += fmt.Sprintf("; price %.2f an hour", after.PricePerHour)
 	}

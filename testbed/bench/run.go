@@ -154,9 +154,7 @@ func (r *run) warmUp(ctx context.Context) ([]testbed.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.compilers, err = findCompilers(workers); err != nil {
-		return nil, err
-	}
+	r.compilers = findCompilers(workers)
 	return workers, errors.Join(r.meter.pace(0), r.compilers.awaitQuiet(ctx, quietSteps))
 }
 
@@ -199,7 +197,6 @@ func (r *run) profiled(ctx context.Context) (*cluster.Snapshot, error) {
 	}
 	for i := range snapshot.Supervisors {
 		snapshot.Supervisors[i].ID, snapshot.Supervisors[i].Host = snapshot.Supervisors[i].Host, ""
-		snapshot.Supervisors[i].Ports = []int{1, 2, 3, 4}
 	}
 	for i := range snapshot.Topologies {
 		snapshot.Topologies[i].Workers = nil

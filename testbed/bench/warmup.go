@@ -26,22 +26,27 @@ const (
 // compilers are the folders in /proc of the workers' JIT threads, by host.
 type compilers map[string][]string
 
-// findCompilers also puts them ahead of the spinning executors, which shortens the wait and changes no code.
-func findCompilers(workers []testbed.Worker) (compilers, error) {
+func findCompilers(workers []testbed.Worker) compilers {
 	found := compilers{}
 	for _, worker := range workers {
 		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", worker.PID)) // The pattern is well formed.
 		for _, thread := range threads {
 			name, _ := os.ReadFile(filepath.Join(thread, "comm")) // A thread that has ended is no compiler.
-			if id, _ := strconv.Atoi(filepath.Base(thread)); strings.Contains(string(name), " CompilerThre") {
-				if err := syscall.Setpriority(syscall.PRIO_PROCESS, id, -20); err != nil {
-					return nil, err
-				}
+			if strings.Contains(string(name), " CompilerThre") {
 				found[worker.Host] = append(found[worker.Host], thread)
 			}
 		}
 	}
-	return found, nil
+	return found
+}
+
+func (c compilers) setNice(nice int) {
+	for _, threads := range c {
+		for _, thread := range threads {
+			id, _ := strconv.Atoi(filepath.Base(thread))            // It is a thread's folder.
+			_ = syscall.Setpriority(syscall.PRIO_PROCESS, id, nice) // It may have ended.
+		}
+	}
 }
 
 // watch gives what tells, from then on, the mean cores that each host's compilers have used.
@@ -70,6 +75,9 @@ func (c compilers) watch() func() map[string]float64 {
 
 // awaitQuiet waits as long as the placement needs, so that one with many JVMs is not measured cold.
 func (c compilers) awaitQuiet(ctx context.Context, steps int) error {
+	// Going ahead of the spinning executors shortens the wait and changes no code. In a stage it would stall them.
+	c.setNice(-20)
+	defer c.setNice(0)
 	deadline := time.Now().Add(longestWarmUp)
 	for quiet := 0; quiet < steps && time.Now().Before(deadline); {
 		cores := c.watch()

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/optimize"
 
 	"stormbridge/cluster"
@@ -19,9 +21,9 @@ type Quantity string
 
 // The quantities.
 const (
-	Throughput Quantity = "throughput flat out"
+	Throughput Quantity = "Throughput flat out"
 	CPU        Quantity = "CPU at a fixed rate"
-	Latency    Quantity = "latency at a fixed rate"
+	Latency    Quantity = "Latency at a fixed rate"
 )
 
 // weights favour throughput, which is what placements are chosen by.
@@ -29,14 +31,13 @@ var weights = map[Quantity]float64{Throughput: 1, CPU: 0.5, Latency: 0.1}
 
 // observation is one stage of a trial, posed with the profile of its chain's first trial.
 type observation struct {
-	trial    int
 	snapshot *cluster.Snapshot
 	phase    bench.Phase
 	flatOut  bool
 }
 
 func observations(trials []Trial) (all []observation) {
-	for number, trial := range trials {
+	for _, trial := range trials {
 		profiled := trials[trial.Chain].Profiled
 		for i, stage := range trial.Stages {
 			snapshot := bench.Replay(profiled, trial.Workers, stage.Cores, trial.NoSpin, 1)
@@ -45,7 +46,7 @@ func observations(trials []Trial) (all []observation) {
 				snapshot = bench.Replay(profiled, trial.Workers, stage.Cores, trial.NoSpin, factor)
 			}
 			snapshot.CostFactors = cluster.CostFactors{}
-			all = append(all, observation{number, snapshot, trial.Phases[i], stage.TuplesPerSec == 0})
+			all = append(all, observation{snapshot, trial.Phases[i], stage.TuplesPerSec == 0})
 		}
 	}
 	return all
@@ -75,9 +76,24 @@ func (o *observation) compare(costs simulator.Costs, visit func(Quantity, float6
 	visit(Latency, simulation.Topologies[0].LatencyMillis/(o.phase.P50Millis-pacingMillis))
 }
 
-// Fit finds the costs that best explain the trials. Those that the trials hardly bear on stay near the start.
-func Fit(trials []Trial, start simulator.Costs) (simulator.Costs, error) {
-	all := observations(trials)
+// priors are orders of magnitude. A cost that the trials hardly bear on stays near its own.
+var priors = simulator.Costs{
+	RoundNanos: simulator.Calibrated.RoundNanos, WorkerCPU: 3, SpinCPU: 8, SleepCPU: 1,
+	SerialiseMicros: 0.5, SerialiseMicrosPerByte: 0.001, TransferMicros: 0.5, TransferMicrosPerByte: 0.001, FlushMicros: 20,
+	MachineCPU: 5, AwakeFactor: 1, AwakeCPU: 400, AwakeForAcks: 0.5, HopMillis: 1, ThrottledHopMillis: 5,
+}
+
+func fitted(c *simulator.Costs) []*float64 {
+	return []*float64{
+		&c.WorkerCPU, &c.SpinCPU, &c.SleepCPU, &c.SerialiseMicros, &c.SerialiseMicrosPerByte, &c.TransferMicros, &c.TransferMicrosPerByte,
+		&c.FlushMicros, &c.MachineCPU, &c.AwakeFactor, &c.AwakeCPU, &c.AwakeForAcks, &c.HopMillis, &c.ThrottledHopMillis,
+	}
+}
+
+// Fit finds the costs that best explain the trials.
+func Fit(trials []Trial) (simulator.Costs, error) {
+	all, start := observations(trials), priors
+	start.TupleMicros = threeDigits(ackerMicros(trials))
 	costsAt := func(logFactors []float64) simulator.Costs {
 		costs := start
 		for i, cost := range fitted(&costs) {
@@ -85,49 +101,57 @@ func Fit(trials []Trial, start simulator.Costs) (simulator.Costs, error) {
 		}
 		return costs
 	}
-	const pull, noise = 0.01, 0.1
-	loss := func(logFactors []float64) (total float64) {
-		costs := costsAt(logFactors)
+	const pull, noise = 0.1, 0.1
+	loss := func(logFactors []float64) float64 {
+		costs, total := costsAt(logFactors), pull*floats.Dot(logFactors, logFactors)
 		for i := range all {
 			all[i].compare(costs, func(quantity Quantity, ratio float64) {
 				total += weights[quantity] * math.Hypot(math.Log(ratio), noise) // Linear far out, so one bad run does not steer it.
 			})
 		}
-		for _, logFactor := range logFactors {
-			total += pull * logFactor * logFactor
-		}
 		return total
 	}
 	result, err := optimize.Minimize(optimize.Problem{Func: loss}, make([]float64, len(fitted(&start))),
-		&optimize.Settings{FuncEvaluations: 1500}, &optimize.NelderMead{SimplexSize: 0.5})
+		&optimize.Settings{FuncEvaluations: 5000}, &optimize.NelderMead{SimplexSize: 0.5})
 	if err != nil {
 		return start, err
 	}
-	return costsAt(result.X), nil
+	costs := costsAt(result.X)
+	for _, cost := range fitted(&costs) {
+		*cost = threeDigits(*cost)
+	}
+	return costs, nil
 }
 
-func fitted(c *simulator.Costs) []*float64 {
-	return []*float64{
-		&c.WorkerCPU, &c.SpinCPU, &c.SleepCPU, &c.TransferMicros, &c.TransferMicrosPerByte, &c.FlushMicros,
-		&c.RivalCPU, &c.HopMillis, &c.ThrottledHopMillis,
+func threeDigits(cost float64) float64 {
+	return scalar.Round(cost, 2-int(math.Floor(math.Log10(cost))))
+}
+
+// ackerMicros is what the probe found an acker to spend on a tuple, in the trials with no transfer.
+func ackerMicros(trials []Trial) float64 {
+	var micros []float64
+	for _, trial := range trials[:len(chains)] {
+		t, tuplesPerSec := &trial.Profiled.Topologies[0], 0.0
+		for _, stream := range t.Streams {
+			if stream.To == cluster.AckerID {
+				tuplesPerSec += *stream.TuplesPerSec
+			}
+		}
+		acker := t.ComponentsByID()[cluster.AckerID]
+		micros = append(micros, acker.CPUUsed.At(0)*float64(acker.Executors)/simulator.CoreCPU*1e6/tuplesPerSec)
 	}
+	return slices.Min(micros)
 }
 
 // Report prints how well costs explain the trials.
 func Report(out io.Writer, trials []Trial, costs simulator.Costs) {
 	misses := map[Quantity][]float64{}
 	for _, o := range observations(trials) {
-		o.compare(costs, func(quantity Quantity, ratio float64) {
-			misses[quantity] = append(misses[quantity], math.Abs(ratio-1))
-			fmt.Fprintf(out, "%d %.10s %.2f | ", o.trial, quantity, ratio)
-			if quantity == Latency {
-				fmt.Fprintln(out, len(o.snapshot.Topologies[0].Workers), trials[o.trial].NoSpin)
-			}
-		})
+		o.compare(costs, func(quantity Quantity, ratio float64) { misses[quantity] = append(misses[quantity], math.Abs(ratio-1)) })
 	}
 	for _, quantity := range []Quantity{Throughput, CPU, Latency} {
 		slices.Sort(misses[quantity])
 		count := len(misses[quantity])
-		fmt.Fprintf(out, "%s: off by %.0f%% at the median of %d, and %.0f%% at the worst\n", quantity, 100*misses[quantity][count/2], count, 100*misses[quantity][count-1])
+		fmt.Fprintf(out, "- %s: off by %.0f%% at the median of %d, and %.0f%% at the worst\n", quantity, 100*misses[quantity][count/2], count, 100*misses[quantity][count-1])
 	}
 }

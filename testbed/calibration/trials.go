@@ -28,8 +28,10 @@ var chains = []chain{
 	{[]bench.Component{{Executors: 2, PayloadBytes: 60}, {Executors: 7, Work: 15000, Grouping: "fields"}, {Executors: 1}}, 1, 1000},
 }
 
-// workerCounts are each chain's trials. The first has no transfer, so it gives the profile for the others.
-var workerCounts = []int{1, 2, 3, 4, 6}
+// shapes are each chain's trials. The first has no transfer, so it gives the profile for the others.
+var shapes = []shape{{1, 1}, {2, 1}, {3, 1}, {4, 1}, {4, 2}}
+
+type shape struct{ workers, leastOnAMachine int }
 
 var hosts = []string{"host-1", "host-2", "host-3", "host-4"}
 
@@ -42,16 +44,16 @@ type Trial struct {
 }
 
 // Count is the number of trials.
-func Count() int { return len(chains) * len(workerCounts) }
+func Count() int { return len(chains) * len(shapes) }
 
 // Run makes one of them.
 func Run(ctx context.Context, number int) (*Trial, error) {
 	rng := rand.New(rand.NewPCG(uint64(number), 0))
 	trial := &Trial{Chain: number % len(chains), NoSpin: number >= len(chains) && number%3 == 0}
-	c, workerCount := chains[trial.Chain], workerCounts[number/len(chains)]
+	c, shape := chains[trial.Chain], shapes[number/len(chains)]
 	scenario := &bench.Scenario{
 		Name: "chain", App: "chain", Copies: 1, Cores: quotas(0.45, 0.45, 0.45, 0.45), PacedTuplesPerSec: 1000,
-		Conf: testbed.Conf{cluster.KeyWorkers: workerCount, cluster.KeyAckers: c.ackers, cluster.KeyMaxSpoutPending: c.pending},
+		Conf: testbed.Conf{cluster.KeyWorkers: shape.workers, cluster.KeyAckers: c.ackers, cluster.KeyMaxSpoutPending: c.pending},
 	}
 	for i, stage := range c.stages {
 		stage.ID = fmt.Sprint("stage", i)
@@ -60,7 +62,7 @@ func Run(ctx context.Context, number int) (*Trial, error) {
 	if trial.NoSpin {
 		scenario.Conf[cluster.KeyBoltSpins] = 0
 	}
-	trial.Stages = stages(rng, workerCount)
+	trial.Stages = stages(rng, shape.workers)
 	stateDir, err := os.MkdirTemp("", "stormbridge-calibration-")
 	if err != nil {
 		return nil, err
@@ -69,7 +71,7 @@ func Run(ctx context.Context, number int) (*Trial, error) {
 	sized := append([]bench.Component{{ID: cluster.AckerID, Executors: c.ackers}}, scenario.Components...)
 	outcome, err := bench.Run(ctx, scenario, bench.Setup{
 		ClusterConf:  testbed.Conf{"storm.scheduler": "stormbridge.harness.PinnedScheduler"},
-		TopologyConf: testbed.Conf{"testbed.workers": place(rng, sized, workerCount, number%2 == number/len(chains)%2)},
+		TopologyConf: testbed.Conf{"testbed.workers": place(rng, sized, shape, number%2 == number/len(chains)%2)},
 		StateDir:     stateDir, Stages: trial.Stages,
 	})
 	if err != nil {
@@ -103,10 +105,10 @@ func stages(rng *rand.Rand, workers int) []bench.Stage {
 }
 
 // place deals each component out over the workers in turn, or else cuts the chain into runs of stages.
-func place(rng *rand.Rand, components []bench.Component, workerCount int, dealt bool) []cluster.Worker {
-	workers, total, placed := make([]cluster.Worker, workerCount), 0, 0
+func place(rng *rand.Rand, components []bench.Component, shape shape, dealt bool) []cluster.Worker {
+	workers, total, placed := make([]cluster.Worker, shape.workers), 0, 0
 	for i := range workers {
-		workers[i] = cluster.Worker{Slot: cluster.Slot{Supervisor: hosts[i%len(hosts)]}, Executors: cluster.Executors{}}
+		workers[i] = cluster.Worker{Slot: cluster.Slot{Supervisor: hosts[i/shape.leastOnAMachine]}, Executors: cluster.Executors{}}
 		if i > 1 && rng.IntN(4) == 0 {
 			workers[i].Supervisor = workers[i-1].Supervisor
 		}
@@ -116,9 +118,9 @@ func place(rng *rand.Rand, components []bench.Component, workerCount int, dealt 
 	}
 	for _, component := range components {
 		for number := range component.Executors {
-			index := placed * workerCount / total
+			index := placed * len(workers) / total
 			if dealt {
-				index = placed % workerCount
+				index = placed % len(workers)
 			}
 			workers[index].Executors[component.ID] = append(workers[index].Executors[component.ID], number)
 			placed++

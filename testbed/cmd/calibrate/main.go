@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/renameio/v2"
 
-	"stormbridge/simulator"
 	"stormbridge/testbed"
 	"stormbridge/testbed/bench"
 	"stormbridge/testbed/calibration"
@@ -46,7 +45,7 @@ func run(ctx context.Context) error {
 			return err
 		}
 	}
-	costs, err := calibration.Fit(trials, simulator.Calibrated)
+	costs, err := calibration.Fit(trials)
 	if err != nil {
 		return err
 	}

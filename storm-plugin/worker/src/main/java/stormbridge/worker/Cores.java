@@ -1,5 +1,6 @@
 package stormbridge.worker;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -61,11 +62,23 @@ final class Cores {
     return Double.parseDouble(numbers[0]) / Double.parseDouble(numbers[1]);
   }
 
+  /** Sums the time for which this JVM's threads were ready to run and had no core. */
+  static long queuedNanos(Path root) {
+    long nanos = 0;
+    File[] threads = root.resolve("proc/self/task").toFile().listFiles();
+    for (int i = 0; threads != null && i < threads.length; i++) {
+      for (String line : lines(threads[i].toPath().resolve("schedstat"))) {
+        nanos += Long.parseLong(line.split(" ")[1]);
+      }
+    }
+    return nanos;
+  }
+
   private static List<String> lines(Path path) {
     try {
       return Files.readAllLines(path);
     } catch (IOException e) {
-      return Collections.emptyList(); // Each system has only some of these files.
+      return Collections.emptyList(); // Each system has only some of these files, and threads end.
     }
   }
 }

@@ -19,6 +19,7 @@ final class Machine {
 
   void describe(JsonObject report) throws InterruptedException {
     report.addProperty("cores", Cores.usable(Paths.get("/"), System.getProperty("worker.id", "")));
+    report.addProperty("queued_ns", Cores.queuedNanos(Paths.get("/")));
     report.addProperty("round_ns", (double) fastestTrialNanos() / ROUNDS);
     // These are the two ways in which Storm's wait strategies idle.
     long startNanos = threads.getCurrentThreadCpuTime();

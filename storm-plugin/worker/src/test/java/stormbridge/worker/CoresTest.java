@@ -41,6 +41,14 @@ class CoresTest {
   }
 
   @Test
+  void theWaitForACoreIsSummedOverThreads() throws IOException {
+    assertEquals(0, Cores.queuedNanos(root));
+    write("proc/self/task/7/schedstat", "900 30 5");
+    write("proc/self/task/8/schedstat", "900 12 5");
+    assertEquals(42, Cores.queuedNanos(root));
+  }
+
+  @Test
   void inAVersion1ContainerTheGroupIsMountedAtTheTop() throws IOException {
     write("proc/self/cgroup", "5:cpuset:/docker/abc\n4:cpu,cpuacct:/docker/abc");
     write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "9000");

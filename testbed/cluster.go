@@ -30,8 +30,6 @@ var (
 type Options struct {
 	// Conf overrides the settings of every process.
 	Conf Conf
-	// DaemonConf overrides them for the daemon alone.
-	DaemonConf Conf
 	// Supervisors replaces those of docker-compose.yml, with each one's own settings by host name. The hosts named
 	// far-* are in a second rack, behind a link of LinkMbps each way, or of no limit for 0.
 	Supervisors map[string]Conf
@@ -53,6 +51,8 @@ type Cluster struct {
 	// Dir holds every file of the cluster, and is removed with it.
 	Dir                       string
 	ZooKeeper, Nimbus, Daemon *Process
+	// DaemonConf overrides settings for the daemon alone, from its next start.
+	DaemonConf Conf
 	// Supervisors and Cgroups are by host name.
 	Supervisors map[string]*Process
 	Cgroups     map[string]*Cgroup
@@ -236,7 +236,7 @@ func (c *Cluster) StartSupervisor(host string) (err error) {
 
 // StartDaemon runs `stormbridge serve` on the cluster's storm.yaml.
 func (c *Cluster) StartDaemon(ctx context.Context) error {
-	if err := c.conf.With(c.options.DaemonConf).write(c.path("daemon.yaml")); err != nil {
+	if err := c.conf.With(c.DaemonConf).write(c.path("daemon.yaml")); err != nil {
 		return err
 	}
 	command := exec.Command(c.binary, "serve", "--storm-conf", c.path("daemon.yaml"), "--state-dir", cmp.Or(c.options.StateDir, c.path("state")))

@@ -53,6 +53,8 @@ func newLiveWith(t *testing.T, options testbed.Options) *live {
 		skipOutsideCI(t, err.Error())
 	}
 	require.NoError(t, err)
+	// A placement that went by measurements would differ from run to run, so the daemon does not get round to any.
+	c.DaemonConf = testbed.Conf{"executor.metrics.frequency.secs": 3600}
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
 	t.Cleanup(func() {
 		interrupted := context.Cause(ctx) != context.Cause(t.Context()) //nolint:errorlint // Only a signal makes them differ.

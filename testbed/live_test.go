@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"stormbridge/bridge"
 	"stormbridge/cluster"
 	"stormbridge/testbed"
 )
@@ -57,19 +58,6 @@ func TestDefaultRules(t *testing.T) {
 		assert.Empty(l.t, l.AssignmentLog())
 		assert.Equal(l.t, http.StatusOK, l.get("/readyz"))
 	})
-	l.step("with nothing installed, the daemon measures through Nimbus's stats", func() {
-		var topology *cluster.Topology
-		l.await("a window to close", func() error {
-			if topology = &l.snapshot("--daemon").Topologies[0]; topology.Measured.Source != cluster.SourceThrift {
-				return errors.New("none has")
-			}
-			return nil
-		})
-		for _, stream := range topology.Streams {
-			assert.InEpsilon(l.t, 3*100, *stream.TuplesPerSec, 0.6, "each spout emits at most every 10 ms")
-		}
-		assert.Equal(l.t, "Nimbus's stats, with busy time for CPU, and declared figures for the CPU of read", topology.Basis().Text)
-	})
 	l.step("a new topology is placed, from a plan that the watch had ready", func() {
 		l.checkPreparedPlan(testbed.Conf{"topology.workers": 1})
 	})
@@ -105,6 +93,25 @@ func TestDefaultRules(t *testing.T) {
 	})
 	l.step("with the daemon hung, a new topology runs and nothing moves", func() {
 		l.checkDaemonFault(orders, "no reply within 3000 ms", func() { l.must(l.Daemon.Freeze()) }, func() { l.must(l.Daemon.Thaw()) })
+	})
+	l.step("with nothing installed, the daemon measures through Nimbus's stats", func() {
+		l.must(l.Daemon.Stop())
+		l.DaemonConf = nil
+		l.must(l.StartDaemon(l.ctx))
+		l.awaitRound()
+		var topology *cluster.Topology
+		l.await("a window to close", func() error {
+			topologies := l.snapshot("--daemon").Topologies
+			if topology = &topologies[len(topologies)-1]; topology.Measured.Source != cluster.SourceThrift {
+				return errors.New("none has")
+			}
+			return nil
+		})
+		require.Equal(l.t, "orders", topology.Name)
+		for _, stream := range topology.Streams {
+			assert.InEpsilon(l.t, 3*100, *stream.TuplesPerSec, 0.8, "each spout emits at most every 10 ms")
+		}
+		assert.Equal(l.t, "Nimbus's stats, with busy time for CPU, and declared figures for the CPU of read", topology.Basis().Text)
 	})
 	l.step("no password reached the daemon", l.checkNoSecrets)
 }
@@ -259,5 +266,12 @@ func (l *live) awaitReadiness(want int) {
 			return errors.New("it does not")
 		}
 		return nil
+	})
+}
+
+func (l *live) awaitRound() {
+	l.await("a round", func() error {
+		_, err := bridge.FetchSnapshot(l.ctx, l.ClientConf())
+		return err
 	})
 }

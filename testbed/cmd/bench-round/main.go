@@ -82,15 +82,14 @@ var timedRound = regexp.MustCompile(`timed round: placed=100 micros=(\d+)`)
 // measure submits and kills the topology again and again. It waits for the workers to go, since their JVMs would
 // take both cores from the next round.
 func measure(ctx context.Context, c contender, rounds int) (millis []float64, err error) {
-	options := testbed.Options{StockDaemons: true, StockWorkers: true}
-	if c.blind {
-		options.DaemonConf = testbed.Conf{"storm.zookeeper.root": "/elsewhere"}
-	}
-	cluster, err := testbed.New(ctx, options)
+	cluster, err := testbed.New(ctx, testbed.Options{StockDaemons: true, StockWorkers: true})
 	if err != nil {
 		return nil, err
 	}
 	defer cluster.Close()
+	if c.blind {
+		cluster.DaemonConf = testbed.Conf{"storm.zookeeper.root": "/elsewhere"}
+	}
 	nimbusConf := testbed.Conf{"storm.scheduler": "stormbridge.harness.TimedScheduler", "timed.scheduler": c.class, "stormbridge.replaces": c.rules}
 	if err := errors.Join(cluster.StartDaemon(ctx), cluster.Start(ctx, nimbusConf)); err != nil {
 		return nil, err

@@ -43,6 +43,7 @@ func (p *Probes) Add(known *Knowledge, snapshot *cluster.Snapshot, r *Report, no
 	}
 	host, before, now := snapshot.Supervisors[index].HostName(), p.workers[worker.Slot], &probed{last: r, executors: worker.Executors}
 	now.fresh = before != nil && before.last.TopologyID == t.ID && isWarmStretch(before.last, r)
+	r.HeapFollows = r.HeapFollows && hasItsHeap(snapshot, t, worker, r)
 	machine := known.Machines[host].learn(r, now.fresh, nowSecs)
 	if now.fresh {
 		now.window = newWorkerWindow(before.last, r, machine)
@@ -94,6 +95,14 @@ func assignedWorker(snapshot *cluster.Snapshot, r *Report) (*cluster.Topology, c
 		return nil, cluster.Worker{}
 	}
 	return t, t.Workers[index]
+}
+
+// hasItsHeap is false for a worker with less heap than its executors ask for and no -Xmx of the topology's to explain
+// it. One can also hide in the supervisor's environment.
+func hasItsHeap(snapshot *cluster.Snapshot, t *cluster.Topology, worker cluster.Worker, r *Report) bool {
+	const usableShare = 0.8 // Some collectors keep part of it to themselves.
+	_, askedMB := worker.Executors.Request(t.ComponentsByID())
+	return snapshot.Settings(t).Heap.FixedMB > 0 || r.HeapMaxBytes/(1<<20) >= usableShare*askedMB
 }
 
 func (p *Probes) profile(t *cluster.Topology, nowSecs int64) *Profile {

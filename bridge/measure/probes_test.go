@@ -23,7 +23,7 @@ func reportsAt(secs, tuplesPerSec float64) []*Report {
 	worker := func(port int, slowness float64, executors ...ExecutorReport) *Report {
 		r := &Report{
 			Protocol: 1, TopologyID: "orders-1", Port: port, Cores: 1.5, RoundNanos: slowness * simulator.Calibrated.RoundNanos, SpinNanos: slowness * 3000,
-			UptimeMillis: 1000 * secs, HeapLiveBytes: 90, HeapMaxBytes: 100, HeapFollows: port == 1, Executors: executors,
+			UptimeMillis: 1000 * secs, HeapLiveBytes: 360 << 20, HeapMaxBytes: 400 << 20, HeapFollows: true, Executors: executors,
 		}
 		for _, executor := range executors {
 			r.ProcessCPUNanos += executor.CPUNanos
@@ -60,7 +60,16 @@ func TestProbesGiveUsefulCPUAtOneSpeed(t *testing.T) {
 	assert.InEpsilonSlice(t, cluster.PerExecutor{16, 4}, topology.Components[2].CPUUsed, 0.1)
 	assert.Equal(t, cluster.MeasuredTopology{Source: cluster.SourceProbe, HeapUsed: 0.9}, topology.Measured)
 	assert.Equal(t, cluster.MeasuredMachine{CPU: 150, Speed: 0.5}, snapshot.Supervisors[1].Measured)
-	assert.False(t, known.HeapFollowsPacking(snapshot, 0), "b has a literal -Xmx")
+}
+
+func TestPackingIsAllowedOnlyIfEveryHostsHeapIsSeenToFollow(t *testing.T) {
+	snapshot, _ := orders(t)
+	literal, hidden := reportsAt(10, 1), reportsAt(10, 1)
+	literal[1].HeapFollows, hidden[1].HeapMaxBytes = false, 128<<20
+	assert.True(t, learnFrom(t, reportsAt(10, 1)).HeapFollowsPacking(snapshot, 0))
+	for _, reports := range [][]*Report{literal, hidden, reportsAt(10, 1)[:1]} {
+		assert.False(t, learnFrom(t, reports).HeapFollowsPacking(snapshot, 0))
+	}
 }
 
 func TestAtALightLoadSpinningIsNotTakenForWork(t *testing.T) {

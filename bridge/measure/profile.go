@@ -88,12 +88,15 @@ func (p *Profile) Learn(window *Profile) *Profile {
 	if window.rate() == 0 {
 		return p
 	}
-	if p == nil || !sameComponents(p, window) || window.AtSecs-p.PeakAtSecs > secsInADay {
+	if p == nil || !sameComponents(p, window) {
 		return window
 	}
 	toPeak := p.rate() / window.rate()
 	if p.Source == cluster.SourceProbe && window.Source == cluster.SourceThrift && window.AtSecs-p.AtSecs < probePatienceSecs {
 		return p.withBusyTime(window, toPeak)
+	}
+	if window.AtSecs-p.PeakAtSecs > secsInADay {
+		return window
 	}
 	weight := newWeight
 	if p.TopologyID != window.TopologyID || p.Source != window.Source || toPeak < quietShare {

@@ -51,6 +51,12 @@ func TestAProfileKeepsTheDaysPeakAndFollowsTheCosts(t *testing.T) {
 	}
 }
 
+func TestBusyTimeDoesNotReplaceALiveProbeWhenThePeakLapses(t *testing.T) {
+	byThrift := window(secsInADay+1, 5000, 90)
+	byThrift.Source = cluster.SourceThrift
+	assert.Equal(t, cluster.SourceProbe, learnAll(window(0, 10_000, 10), window(secsInADay, 5000, 10), byThrift).Source)
+}
+
 func TestSkewIsBelievedOnlyWhileWindowsAgreeOnIt(t *testing.T) {
 	p, even := window(0, 10_000, 10), window(0, 10_000, 10)
 	even.Components["total"] = Load{CPU: 10}

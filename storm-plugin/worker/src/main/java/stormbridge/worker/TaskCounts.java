@@ -16,6 +16,11 @@ final class TaskCounts {
   /** Replaced whole when the task first uses a stream. */
   volatile Outlet[] outlets = {};
 
+  /** The two that were last looked up. */
+  private Outlet latest = new Outlet(null, 0);
+
+  private Outlet other = latest;
+
   private final Routes routes;
   private final Sizer sizer;
 
@@ -43,14 +48,28 @@ final class TaskCounts {
     this.sizer = sizer;
   }
 
+  /** This is kept small, so that the JIT inlines it and Storm's EmitInfo is never allocated. */
   void emitted(String stream, List<Object> values, Collection<Integer> receivers) {
-    Outlet outlet = outlet(stream);
+    // Streams are nearly always named by a constant, and most tasks have one beside their acks.
+    Outlet outlet =
+        latest.stream == stream ? latest : other.stream == stream ? other : find(stream);
     List<Integer> tasks = (List<Integer>) receivers; // Storm's are lists, so no iterator is made.
+    if (tasks.size() == 1 && !outlet.wantsSize) {
+      count(outlet, tasks.get(0));
+    } else {
+      countAndSize(outlet, values, tasks);
+    }
+  }
+
+  private void count(Outlet outlet, Integer task) {
+    if (task != null) { // It is null for a direct emit that nothing subscribes to.
+      outlet.sent[routes.of(task)]++;
+    }
+  }
+
+  private void countAndSize(Outlet outlet, List<Object> values, List<Integer> tasks) {
     for (int i = 0; i < tasks.size(); i++) {
-      Integer task = tasks.get(i);
-      if (task != null) { // It is null for a direct emit that nothing subscribes to.
-        outlet.sent[routes.of(task)]++;
-      }
+      count(outlet, tasks.get(i));
     }
     if (outlet.wantsSize && !tasks.isEmpty()) {
       outlet.wantsSize = false;
@@ -58,13 +77,15 @@ final class TaskCounts {
     }
   }
 
+  private Outlet find(String stream) {
+    Outlet found = outlet(stream);
+    other = latest;
+    latest = found;
+    return found;
+  }
+
   private Outlet outlet(String stream) {
     Outlet[] known = outlets;
-    for (Outlet outlet : known) {
-      if (outlet.stream == stream) { // Streams are nearly always named by a constant.
-        return outlet;
-      }
-    }
     for (Outlet outlet : known) {
       if (outlet.stream.equals(stream)) {
         return outlet;

@@ -92,6 +92,11 @@ func TestEachKindOfLimit(t *testing.T) {
 	}
 }
 
+func TestAnAssumedRateIsNotHeldAgainstTheWindow(t *testing.T) {
+	got := simulate(t, pair, "  config: {}", "  config: {topology.max.spout.pending: 1}", "tuples_per_s: 10000, ", "").Topologies[0]
+	assert.Equal(t, cluster.LimitExecutor, got.Limit.Kind)
+}
+
 func TestCrossingAWorkerCostsCPUOnBothEndsAndLatency(t *testing.T) {
 	apart := simulate(t, pair)
 	together := simulate(t, pair, "__acker: [0]}}\n      - {supervisor: b, port: 1, executors: {work", "__acker: [0], work")

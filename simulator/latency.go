@@ -45,11 +45,12 @@ func (e *Evaluator) treeMillis(queued bool, slowdown, throttled float64) (slowes
 	return slowest
 }
 
-// pendingUtilisation is the share of a spout's window that the input fills, by Little's law.
+// pendingUtilisation is the share of a spout's window that the input fills, by Little's law. A rate that is only
+// assumed says nothing of that.
 func (e *Evaluator) pendingUtilisation(treeMillis float64) (utilisation float64) {
 	g := e.graph
 	for i := range g.Flows {
-		if flow := &g.Flows[i]; flow.completes && g.settings.MaxSpoutPending > 0 {
+		if flow := &g.Flows[i]; flow.completes && g.settings.MaxSpoutPending > 0 && g.HasRates {
 			spout := &g.Components[flow.To]
 			for i := spout.FirstExecutor; i < spout.FirstExecutor+spout.Executors; i++ {
 				// Storm multiplies the setting by the executor's tasks.

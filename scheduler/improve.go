@@ -46,11 +46,14 @@ func (r *round) improve(j *job) {
 // relieve gives a narrow sender a worker of its own, under the floor on heap, where nothing else avoids an overload.
 // A topology with no ackers may have nothing else to put beside it.
 func (r *round) relieve(j *job, winner candidate, maxWorkers int) candidate {
+	if winner.prediction.Headroom >= 1 || len(j.Workers) > 0 ||
+		!slices.ContainsFunc(j.Components, func(c cluster.Component) bool { return c.OnHeapMB < minHeapMB }) {
+		return winner
+	}
 	lone := *winner.Problem
 	lone.MinHeapMB = 1
 	apart := start.SendersApart(&lone, min(maxWorkers, lone.MaxWorkers))
-	if winner.prediction.Headroom >= 1 || apart == nil || len(j.Workers) > 0 ||
-		!slices.ContainsFunc(j.Components, func(c cluster.Component) bool { return c.OnHeapMB < minHeapMB }) {
+	if apart == nil {
 		return winner
 	}
 	for _, c := range r.search(j, r.spreads(j, apart, len(j.layout.Workers))) {

@@ -52,12 +52,16 @@ func (e *Evaluator) pendingUtilisation(treeMillis float64) (utilisation float64)
 	for i := range g.Flows {
 		if flow := &g.Flows[i]; flow.completes && g.settings.MaxSpoutPending > 0 && g.HasRates {
 			spout := &g.Components[flow.To]
+			window := g.mostPending(spout) / float64(spout.Executors)
 			for i := spout.FirstExecutor; i < spout.FirstExecutor+spout.Executors; i++ {
-				// Storm multiplies the setting by the executor's tasks.
-				window := g.settings.MaxSpoutPending * float64(max(spout.Tasks, spout.Executors)) / float64(spout.Executors)
 				utilisation = max(utilisation, flow.TuplesPerSec*g.keyShare[i]*e.pace[i]*treeMillis/1000/window)
 			}
 		}
 	}
 	return utilisation
+}
+
+// mostPending is the most tuples that a spout component has in flight. Storm's setting is for each task.
+func (g *Graph) mostPending(spout *Component) float64 {
+	return g.settings.MaxSpoutPending * float64(max(spout.Tasks, spout.Executors))
 }

@@ -88,8 +88,7 @@ func (e *Evaluator) backedUpMillis() float64 {
 	millis := 1000 * queueSlots / (g.InputPerSec * e.Headroom)
 	for i := range g.Flows {
 		if flow := &g.Flows[i]; flow.completes && g.settings.MaxSpoutPending > 0 {
-			spout := &g.Components[flow.To]
-			millis = min(millis, 1000*g.settings.MaxSpoutPending*float64(max(spout.Tasks, spout.Executors))/(flow.TuplesPerSec*e.Headroom))
+			millis = min(millis, 1000*g.mostPending(&g.Components[flow.To])/(flow.TuplesPerSec*e.Headroom))
 		}
 	}
 	return millis

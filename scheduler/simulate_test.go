@@ -113,6 +113,16 @@ func TestCrossingAWorkerCostsCPUOnBothEndsAndLatency(t *testing.T) {
 	}
 }
 
+func TestIdlingThatUsesUpAQuotaCostsLatencyAtAnyLoad(t *testing.T) {
+	latencyMillis := func(edits ...string) float64 {
+		light := []string{"cpu_used: 5", "cpu_used: 0.05", "cpu_used: 20", "cpu_used: 0.2", "tuples_per_s: 10000", "tuples_per_s: 100"}
+		return simulate(t, pair, append(light, edits...)...).Topologies[0].LatencyMillis
+	}
+	roomy, tight := latencyMillis("rack: r2", "rack: r2, measured: {cpu: 60}"), latencyMillis("rack: r2", "rack: r2, measured: {cpu: 20}")
+	assert.InEpsilon(t, latencyMillis(), roomy, 0.01)
+	assert.Greater(t, tight, roomy+simulator.Calibrated.StoppedHopMillis/4)
+}
+
 func TestFlatOutEachSpoutGoesAtThePaceOfItsOwnMachine(t *testing.T) {
 	got := simulate(t, `
 format: 1

@@ -40,9 +40,9 @@ type Costs struct {
 	AwakeFactor  float64 `json:"awake_factor"`
 	AwakeCPU     float64 `json:"awake_cpu"`
 	AwakeForAcks float64 `json:"awake_for_acks"`
-	// HopMillis is the wait for the next flush. Between machines whose quotas stop them in turn, it is ThrottledHopMillis more.
-	HopMillis          float64 `json:"hop_ms"`
-	ThrottledHopMillis float64 `json:"throttled_hop_ms"`
+	// HopMillis is the wait for the next flush. Between machines that are asked for twice their CPU, it is StoppedHopMillis more.
+	HopMillis        float64 `json:"hop_ms"`
+	StoppedHopMillis float64 `json:"stopped_hop_ms"`
 }
 
 //go:embed costs.json

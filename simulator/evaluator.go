@@ -59,8 +59,10 @@ type machineState struct {
 	Usage
 	index        int
 	speed, cores float64
-	// busiest is the utilisation of its busiest thread. Demand is all that is asked of its CPU, idling too, against its capacity.
-	busiest, utilisation, demand float64
+	// busiest is the utilisation of its busiest thread.
+	busiest, utilisation float64
+	// working and idling are what all topologies ask of its CPU, as shares of it.
+	working, idling float64
 }
 
 type rackState struct {

@@ -15,9 +15,29 @@ func waitFactor(utilisation float64) float64 {
 	return 1 + utilisation/(2*(1-utilisation))
 }
 
-// treeMillis is the time along the slowest path from a spout, through the ackers and back. Slowdown is what full
-// machines do to service, and throttled the share of time for which quotas stop them.
-func (e *Evaluator) treeMillis(queued bool, slowdown, throttled float64) (slowest float64) {
+// slowdown is what busy machines do to service, by the topology's work on each.
+func (e *Evaluator) slowdown() (mean float64) {
+	for i := range e.machines {
+		mean += waitFactor(e.machines[i].utilisation) * e.machines[i].WorkCPU
+	}
+	return mean / max(e.usage.WorkCPU, Slack)
+}
+
+// excessDemand is the share by which work and idling pass a machine's CPU, at a multiple of the input, as a tuple that
+// crosses between machines meets it. The threads are then stopped in turn, and idling alone can do that to a small
+// quota. With more cores, one comes free sooner.
+func (e *Evaluator) excessDemand(input float64) (mean float64) {
+	bytesPerSec := 0.0
+	for i := range e.machines {
+		m := &e.machines[i]
+		mean += max(0, m.working*input+m.idling-1) / max(1, m.cores) * (m.in + m.out)
+		bytesPerSec += m.in + m.out
+	}
+	return mean / max(bytesPerSec, Slack)
+}
+
+// treeMillis is the time along the slowest path from a spout, through the ackers and back.
+func (e *Evaluator) treeMillis(queued bool, slowdown, excessDemand float64) (slowest float64) {
 	g := e.graph
 	wakeMillis := g.settings.BoltSleepMillis / 2
 	if g.settings.BoltsSpin {
@@ -29,7 +49,7 @@ func (e *Evaluator) treeMillis(queued bool, slowdown, throttled float64) (slowes
 	for i := range g.Flows {
 		flow, crossing := &g.Flows[i], &e.flowHops[i]
 		to := &e.components[flow.To]
-		millis := e.components[flow.From].doneMillis + crossing[WorkerLevel]*e.costs.HopMillis + crossing[MachineLevel]*throttled*e.costs.ThrottledHopMillis
+		millis := e.components[flow.From].doneMillis + crossing[WorkerLevel]*e.costs.HopMillis + crossing[MachineLevel]*excessDemand*e.costs.StoppedHopMillis
 		if flow.completes {
 			millis += spoutWakeMillis
 		} else {
@@ -47,10 +67,14 @@ func (e *Evaluator) treeMillis(queued bool, slowdown, throttled float64) (slowes
 
 // pendingUtilisation is the share of a spout's window that the input fills, by Little's law. A rate that is only
 // assumed says nothing of that.
-func (e *Evaluator) pendingUtilisation(treeMillis float64) (utilisation float64) {
+func (e *Evaluator) pendingUtilisation(excessDemand float64) (utilisation float64) {
 	g := e.graph
+	if g.settings.MaxSpoutPending <= 0 || !g.HasRates {
+		return 0
+	}
+	treeMillis := e.treeMillis(false, 1, excessDemand)
 	for i := range g.Flows {
-		if flow := &g.Flows[i]; flow.completes && g.settings.MaxSpoutPending > 0 && g.HasRates {
+		if flow := &g.Flows[i]; flow.completes {
 			spout := &g.Components[flow.To]
 			window := g.mostPending(spout) / float64(spout.Executors)
 			for i := spout.FirstExecutor; i < spout.FirstExecutor+spout.Executors; i++ {

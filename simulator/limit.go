@@ -29,15 +29,15 @@ type Estimate struct {
 }
 
 // The weights of Merit.
-const strainWeight, thriftWeight, starvedWeight = 0.25, 0.2, 0.25
+const strainWeight, latencyWeight, thriftWeight, starvedWeight = 0.25, 0.1, 0.2, 0.25
 
-// Merit is the logarithm of the headroom, tempered by the strain and by the CPU that a tuple costs. Headroom that is
-// bought with far more CPU is taken from whatever else runs, or will. A starved executor saves its spinning, but is
-// parallelism that the user asked for and does not get, so that too must earn its place.
+// Merit is the logarithm of the headroom, tempered by the strain, the latency and the CPU that a tuple costs. Headroom
+// that is bought with far more CPU is taken from whatever else runs, or will. A starved executor saves its spinning, but
+// is parallelism that the user asked for and does not get, so that too must earn its place.
 func (e *Estimate) Merit() float64 {
 	cpuAtLimit := e.usage.WorkCPU + e.usage.IdleCPU*min(1, e.utilisation)
-	return -(1-strainWeight)*math.Log(e.utilisation) - strainWeight*math.Log(e.Strain) - thriftWeight*math.Log(cpuAtLimit) -
-		starvedWeight*e.starvedShare
+	return -(1-strainWeight)*math.Log(e.utilisation) - strainWeight*math.Log(e.Strain) - latencyWeight*math.Log1p(e.LatencyMillis) -
+		thriftWeight*math.Log(cpuAtLimit) - starvedWeight*e.starvedShare
 }
 
 func (e *Estimate) strain(kind cluster.LimitKind, at int, utilisation float64) {
@@ -62,13 +62,13 @@ func (e *Evaluator) findLimit() {
 			e.usage.add(worker.Usage, 1)
 		}
 	}
-	pending := e.pendingUtilisation(e.treeMillis(false, 1, e.meanOverWork(throttledShare)))
+	awaitingAcks := e.pendingUtilisation(0)
 	for i := range e.machines {
 		own := &e.machines[i]
 		machine, all := &e.fleet.Machines[own.index], e.fleet.usage[own.index]
-		own.leastIdleCPU = own.IdleCPU * (own.busiest*e.costs.AwakeFactor + pending*e.costs.AwakeForAcks)
+		own.leastIdleCPU = own.IdleCPU * (own.busiest*e.costs.AwakeFactor + awaitingAcks*e.costs.AwakeForAcks)
 		all.add(own.Usage, 1)
-		own.utilisation, own.demand = e.costs.utilisation(&all, machine.CPUPoints), (all.WorkCPU+all.IdleCPU)/machine.CPUPoints
+		own.utilisation, own.working, own.idling = e.costs.utilisation(&all, machine.CPUPoints), all.WorkCPU/machine.CPUPoints, all.IdleCPU/machine.CPUPoints
 		if e.strain(cluster.LimitCPU, own.index, own.utilisation); machine.linkBytesPerSec > 0 {
 			e.strain(cluster.LimitLink, own.index, max(all.in, all.out)/machine.linkBytesPerSec)
 		}
@@ -79,22 +79,11 @@ func (e *Evaluator) findLimit() {
 		e.strain(cluster.LimitRackLink, e.racks[i].index, max(all.in, all.out)/e.fleet.rackLinkBytesPerSec)
 	}
 	// Short of being the limit, a window still starves whatever is for some of the time.
+	pending := e.pendingUtilisation(e.excessDemand(1 / e.utilisation))
 	both := math.Hypot(pending, e.utilisation)
 	e.strain(cluster.LimitPending, 0, pending)
 	e.utilisation, e.Headroom, e.Strain = both, min(cluster.MaxHeadroom, 1/both), math.Sqrt(math.Sqrt(e.Strain))
-	e.LatencyMillis = e.treeMillis(true, e.meanOverWork(func(m *machineState) float64 { return waitFactor(m.utilisation) }),
-		e.meanOverWork(func(m *machineState) float64 { return throttledShare(m) * min(1, m.demand) })) // Idling alone can use up a quota.
-}
-
-// throttledShare is the least share of time for which a full machine is stopped, as one with under a core must be.
-func throttledShare(m *machineState) float64 { return max(0, 1-m.cores) }
-
-// meanOverWork weighs each machine by the topology's work there.
-func (e *Evaluator) meanOverWork(figure func(*machineState) float64) (mean float64) {
-	for i := range e.machines {
-		mean += figure(&e.machines[i]) * e.machines[i].WorkCPU
-	}
-	return mean / max(e.usage.WorkCPU, Slack)
+	e.LatencyMillis = e.treeMillis(true, e.slowdown(), e.excessDemand(min(1, e.Headroom)))
 }
 
 // utilisation is the input against the most that a machine sustains. While it has room, idling takes what it likes.

@@ -12,8 +12,8 @@ import (
 // The temperature falls from one to the other. It is a loss of merit, so about a share of the headroom.
 const firstTemperature, lastTemperature = 0.04, 0.003
 
-// Against merit, latency only breaks ties, and an overloaded or crowded executor outweighs any likely gain.
-const latencyTieBreak, faultPenalty = 0.03, 0.5
+// An overloaded or crowded executor outweighs any likely gain in merit.
+const faultPenalty = 0.5
 
 // Bounds limit a refinement, beyond the layout's own limits.
 type Bounds struct {
@@ -39,7 +39,7 @@ func Refine(l *layout.Layout, rng *rand.Rand, bounds Bounds) *layout.Layout {
 	score := func(workers int) float64 {
 		estimate := evaluator.Evaluate(r.Placement)
 		faults := estimate.OverloadedExecutors + layout.Crowding(l.Graph, r.Placement, workers, counts)
-		return estimate.Merit() - latencyTieBreak*math.Log(estimate.LatencyMillis+minGain) - faultPenalty*float64(faults)
+		return estimate.Merit() - faultPenalty*float64(faults)
 	}
 	first := score(len(l.Workers))
 	current, currentScore, best, bestScore := clonePlacement(r.Placement), first, clonePlacement(r.Placement), first

@@ -21,19 +21,20 @@ type Quantity string
 
 // The quantities.
 const (
-	Throughput Quantity = "Throughput flat out"
-	CPU        Quantity = "CPU at a fixed rate"
-	Latency    Quantity = "Latency at a fixed rate"
+	Throughput   Quantity = "Throughput flat out"
+	CPU          Quantity = "CPU at a fixed rate"
+	Latency      Quantity = "Latency at a fixed rate"
+	QuotaLatency Quantity = "Latency under small quotas"
 )
 
 // weights favour throughput, which is what placements are chosen by.
-var weights = map[Quantity]float64{Throughput: 1, CPU: 0.5, Latency: 0.1}
+var weights = map[Quantity]float64{Throughput: 1, CPU: 0.5, Latency: 0.1, QuotaLatency: 0.1}
 
 // observation is one stage of a trial, posed with the profile of its chain's first trial.
 type observation struct {
 	snapshot *cluster.Snapshot
 	phase    bench.Phase
-	flatOut  bool
+	stage    bench.Stage
 }
 
 func observations(trials []Trial) (all []observation) {
@@ -46,7 +47,7 @@ func observations(trials []Trial) (all []observation) {
 				snapshot = bench.Replay(profiled, trial.Workers, stage.Cores, trial.NoSpin, factor)
 			}
 			snapshot.CostFactors = cluster.CostFactors{}
-			all = append(all, observation{snapshot, trial.Phases[i], stage.TuplesPerSec == 0})
+			all = append(all, observation{snapshot, trial.Phases[i], stage})
 		}
 	}
 	return all
@@ -63,8 +64,13 @@ func (o *observation) compare(costs simulator.Costs, visit func(Quantity, float6
 	fleet := simulator.NewFleet(o.snapshot)
 	fleet.Costs = costs
 	simulation := scheduler.SimulateWith(o.snapshot, fleet)
-	if o.flatOut {
+	if o.stage.TuplesPerSec == 0 {
 		visit(Throughput, simulation.Topologies[0].FlatOutPerSec/o.phase.Total())
+		return
+	}
+	latencyRatio := simulation.Topologies[0].LatencyMillis / (o.phase.P50Millis - pacingMillis)
+	if o.stage.Cores[hosts[0]] < wholeMachine {
+		visit(QuotaLatency, latencyRatio)
 		return
 	}
 	var predicted, measured float64
@@ -73,20 +79,20 @@ func (o *observation) compare(costs simulator.Costs, visit func(Quantity, float6
 		measured += o.phase.Cores[supervisor.ID] - supervisorCores
 	}
 	visit(CPU, predicted/measured)
-	visit(Latency, simulation.Topologies[0].LatencyMillis/(o.phase.P50Millis-pacingMillis))
+	visit(Latency, latencyRatio)
 }
 
 // priors are orders of magnitude. A cost that the trials hardly bear on stays near its own.
 var priors = simulator.Costs{
 	RoundNanos: simulator.Calibrated.RoundNanos, WorkerCPU: 3, SpinCPU: 8, SleepCPU: 1,
 	SerialiseMicros: 0.5, SerialiseMicrosPerByte: 0.001, TransferMicros: 0.5, TransferMicrosPerByte: 0.001, FlushMicros: 20,
-	MachineCPU: 5, AwakeFactor: 1, AwakeCPU: 400, AwakeForAcks: 0.5, HopMillis: 1, ThrottledHopMillis: 5,
+	MachineCPU: 5, AwakeFactor: 1, AwakeCPU: 400, AwakeForAcks: 0.5, HopMillis: 1, StoppedHopMillis: 10,
 }
 
 func fitted(c *simulator.Costs) []*float64 {
 	return []*float64{
 		&c.WorkerCPU, &c.SpinCPU, &c.SleepCPU, &c.SerialiseMicros, &c.SerialiseMicrosPerByte, &c.TransferMicros, &c.TransferMicrosPerByte,
-		&c.FlushMicros, &c.MachineCPU, &c.AwakeFactor, &c.AwakeCPU, &c.AwakeForAcks, &c.HopMillis, &c.ThrottledHopMillis,
+		&c.FlushMicros, &c.MachineCPU, &c.AwakeFactor, &c.AwakeCPU, &c.AwakeForAcks, &c.HopMillis, &c.StoppedHopMillis,
 	}
 }
 
@@ -149,7 +155,7 @@ func Report(out io.Writer, trials []Trial, costs simulator.Costs) {
 	for _, o := range observations(trials) {
 		o.compare(costs, func(quantity Quantity, ratio float64) { misses[quantity] = append(misses[quantity], math.Abs(ratio-1)) })
 	}
-	for _, quantity := range []Quantity{Throughput, CPU, Latency} {
+	for _, quantity := range []Quantity{Throughput, CPU, Latency, QuotaLatency} {
 		slices.Sort(misses[quantity])
 		count := len(misses[quantity])
 		fmt.Fprintf(out, "- %s: off by %.0f%% at the median of %d, and %.0f%% at the worst\n", quantity, 100*misses[quantity][count/2], count, 100*misses[quantity][count-1])

@@ -20,7 +20,7 @@ type chain struct {
 
 var chains = []chain{
 	{[]bench.Component{{Executors: 3, PayloadBytes: 30}, {Executors: 2}, {Executors: 4}, {Executors: 2, Grouping: "fields"}}, 2, 500},
-	{[]bench.Component{{Executors: 1, PayloadBytes: 1500}, {Executors: 5, Work: 3000}, {Executors: 3, Grouping: "fields"}}, 3, 2000},
+	{[]bench.Component{{Executors: 1, PayloadBytes: 1500}, {Executors: 5, Work: 3000}, {Executors: 3, Grouping: "fields"}}, 3, 600},
 	{[]bench.Component{
 		{Executors: 4, PayloadBytes: 200}, {Executors: 3, Work: 1000}, {Executors: 6, Copies: 3},
 		{Executors: 2, Grouping: "fields"}, {Executors: 3}, {Executors: 2},
@@ -89,9 +89,13 @@ func quotas(cores ...float64) map[string]float64 {
 	return byHost
 }
 
-// stages run flat out on equal and on unequal machines, and then slowly with room to spare, for the cost of idling.
+// wholeMachine is a quota that stops nothing.
+const wholeMachine = 2
+
+// stages run flat out on equal and on unequal machines. Then they run slowly: under quotas, for what those do to
+// latency, and with room to spare, for the cost of idling.
 func stages(rng *rand.Rand, workers int) []bench.Stage {
-	const secs, wholeMachine = 7, 2
+	const secs = 7
 	unequal := []float64{0.8, 0.5, 0.3, 0.2}
 	rng.Shuffle(len(unequal), func(a, b int) { unequal[a], unequal[b] = unequal[b], unequal[a] })
 	if workers == 1 {
@@ -100,6 +104,7 @@ func stages(rng *rand.Rand, workers int) []bench.Stage {
 	return []bench.Stage{
 		{Cores: quotas(0.45, 0.45, 0.45, 0.45), Secs: secs},
 		{Cores: quotas(unequal...), Secs: secs},
+		{Cores: quotas(unequal...), TuplesPerSec: 300 << rng.IntN(3), Secs: secs},
 		{Cores: quotas(wholeMachine, wholeMachine, wholeMachine, wholeMachine), TuplesPerSec: 300 << rng.IntN(5), Secs: secs},
 	}
 }

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -18,12 +19,15 @@ import (
 
 const keptPath, keptChartPath = "testbed/bench/results.jsonl", "docs/throughput.svg"
 
+// quickScenarios fit in 30 minutes: those in which placement matters most, and one application.
+const quickScenarios = "four-topologies,unequal,uneven,word-count"
+
 var (
 	scenarioNames  = flag.String("scenarios", "", "names, with commas between (default: all)")
 	contenderNames = flag.String("contenders", "first,measured,control", "of default, stock-ras, tuned-ras, first, measured and control; peers that are not named keep their results")
 	repeats        = flag.Int("repeats", 3, "runs of each")
 	noSpin         = flag.Bool("no-spin", true, "add a pass with spinning off")
-	quick          = flag.Bool("quick", false, "the 30-minute subset: one repeat, and no pass with spinning off")
+	quick          = flag.Bool("quick", false, "the 30-minute subset: one repeat of "+quickScenarios+", with spinning on")
 	budget         = flag.Duration("for", 48*time.Hour, "start no run after this long")
 	path           = flag.String("results", "", "the file to resume from and add to (default: one in .build for this very build)")
 	keep           = flag.Bool("keep", false, "at the end, make these the project's results and chart")
@@ -62,7 +66,7 @@ func run(ctx context.Context) error {
 func newSuite() (suite *bench.Suite, err error) {
 	suite = &bench.Suite{Repeats: *repeats, NoSpin: *noSpin && !*quick, Path: *path, Progress: os.Stderr, LastStart: time.Now().Add(*budget)}
 	if *quick {
-		suite.Repeats = 1
+		suite.Repeats, *scenarioNames = 1, cmp.Or(*scenarioNames, quickScenarios)
 	}
 	all, err := bench.Scenarios()
 	if err != nil {

@@ -1,9 +1,11 @@
 package bench
 
 import (
+	"maps"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -32,12 +34,8 @@ type quantity func(*Result) float64
 func throughput(r *Result) float64 { return r.Saturated().Total() }
 func p99Millis(r *Result) float64  { return r.Paced().P99Millis }
 
-func pacedCores(r *Result) (total float64) {
-	for _, cores := range r.Paced().Cores {
-		total += cores
-	}
-	return total
-}
+// pacedCores sorts first, since a map's order would change how the sum rounds.
+func pacedCores(r *Result) float64 { return floats.Sum(slices.Sorted(maps.Values(r.Paced().Cores))) }
 
 // summary is the results of some scenarios, under one wait strategy.
 type summary struct {

@@ -202,12 +202,19 @@ func (l *live) snapshot(flags ...string) *cluster.Snapshot {
 	return snapshot
 }
 
-func (l *live) topology(name string) *cluster.Topology {
+// topology waits for it to be wholly placed, since the daemon logs a plan before Nimbus has stored it.
+func (l *live) topology(name string) (placed *cluster.Topology) {
 	l.t.Helper()
-	topologies := l.snapshot().Topologies
-	index := slices.IndexFunc(topologies, func(t cluster.Topology) bool { return t.Name == name })
-	require.GreaterOrEqual(l.t, index, 0)
-	return &topologies[index]
+	l.await("the assignment of "+name, func() error {
+		for _, t := range l.snapshot().Topologies {
+			if t.Name == name && t.UnplacedCount(t.Workers) == 0 {
+				placed = &t
+				return nil
+			}
+		}
+		return fmt.Errorf("%s is not wholly placed", name)
+	})
+	return placed
 }
 
 func notOn(host string, workers []testbed.Worker) []testbed.Worker {

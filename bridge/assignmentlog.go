@@ -111,6 +111,11 @@ func (a *AssignmentLog) logChanges(d decision) {
 	for i := range d.plan.Topologies {
 		t, p := &d.snapshot.Topologies[i], &d.plan.Topologies[i]
 		event := a.out.WithFields(logrus.Fields{"plan": d.plan.ID, "topology": t.DisplayName()})
+		for _, eviction := range p.Evictions {
+			event.WithFields(logrus.Fields{
+				"reason": cluster.CauseEvicted, "from": joinAddresses(hosts, eviction.Stops), "restarts": len(eviction.Stops), "why": eviction.Why,
+			}).Warn("workers evicted")
+		}
 		if d.assigns(i) && len(p.Changes) == 0 {
 			event.WithFields(logrus.Fields{"reason": cluster.CauseRebalance, "restarts": 0, "why": p.Why}).Info("workers kept")
 		}

@@ -111,9 +111,10 @@ func TestARepairIsLoggedOnceNimbusHasTakenIt(t *testing.T) {
 func TestASettledClusterGivesNoChangeAndNoLog(t *testing.T) {
 	s := newShim(t, "")
 	for range 3 {
-		assert.Equal(t, roundReply{Protocol: 1, Topologies: map[string]topologyReply{
+		reply := s.round(orders(`, "workers": [` + all + `]`))
+		assert.Equal(t, roundReply{Protocol: 1, Base: reply.Base, Topologies: map[string]topologyReply{
 			"orders-1-2": {Status: "Fully scheduled by stormbridge: 4 executors in 1 worker on 1 host"},
-		}}, s.round(orders(`, "workers": [`+all+`]`)))
+		}}, reply)
 	}
 	assert.Empty(t, s.logged())
 

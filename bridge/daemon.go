@@ -38,6 +38,7 @@ type Daemon struct {
 	// lastRound is the shim's last snapshot, which is the authority on what ZooKeeper does not hold.
 	lastRound   *cluster.Snapshot
 	lastRoundAt time.Time
+	shown       shown
 	// view has the workers whose probes may report.
 	view *cluster.Snapshot
 	// state is nil while ZooKeeper cannot be read.

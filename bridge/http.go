@@ -22,6 +22,7 @@ func (d *Daemon) Handler() http.Handler {
 	})
 	mux.HandleFunc("GET /readyz", d.serveReadiness)
 	mux.Handle("POST /v1/rounds", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.answerRound))
+	mux.Handle("POST /v1/changes", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.answerChanges))
 	mux.Handle("POST /v1/reports", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.takeReport))
 	mux.Handle("GET /v1/snapshot", d.endpoint(d.authorise, 0, d.giveSnapshot))
 	return mux
@@ -60,9 +61,11 @@ func (d *Daemon) endpoint(authorise func(*http.Request) error, maxBytes int64, a
 		if known, ok := errors.AsType[statusError](err); ok {
 			status = known.status
 		}
-		logOften.Do(func() {
-			d.log.WithField("path", r.URL.Path).WithField("client", r.RemoteAddr).WithError(err).Error("request refused")
-		})
+		if status != http.StatusConflict { // That is the usual first call after a restart.
+			logOften.Do(func() {
+				d.log.WithField("path", r.URL.Path).WithField("client", r.RemoteAddr).WithError(err).Error("request refused")
+			})
+		}
 		if private, ok := errors.AsType[privateError](err); ok {
 			err = errors.New(private.told)
 		}

@@ -23,7 +23,7 @@ type memo struct {
 
 func (p *planner) plan(snapshot *cluster.Snapshot) (plan *cluster.Plan, prepared bool, err error) {
 	if !scheduler.HasWork(snapshot) {
-		plan, err = checkedRound(snapshot)
+		plan, err = checkedRound(snapshot, "")
 		return plan, false, err
 	}
 	m := p.memoFor(snapshot, false)
@@ -42,17 +42,17 @@ func (p *planner) memoFor(snapshot *cluster.Snapshot, ahead bool) *memo {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.last == nil || p.last.id != id {
-		p.last = &memo{id, ahead, sync.OnceValues(func() (*cluster.Plan, error) { return checkedRound(snapshot) })}
+		p.last = &memo{id, ahead, sync.OnceValues(func() (*cluster.Plan, error) { return checkedRound(snapshot, id) })}
 	}
 	return p.last
 }
 
 // checkedRound turns a bug into a failed round, which the shim's fallback then covers.
-func checkedRound(snapshot *cluster.Snapshot) (plan *cluster.Plan, err error) {
+func checkedRound(snapshot *cluster.Snapshot, id string) (plan *cluster.Plan, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("planning failed, which is a bug in stormbridge: %v", fault)
 		}
 	}()
-	return scheduler.CheckedRound(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed})
+	return scheduler.CheckedRound(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, ID: id})
 }

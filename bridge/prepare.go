@@ -71,7 +71,8 @@ func expectNextRound(snapshot *cluster.Snapshot, state *nimbusclient.State, last
 	known := lastRound.SupervisorsByID()
 	for i := range snapshot.Supervisors {
 		if supervisor := &snapshot.Supervisors[i]; known[supervisor.ID] != nil {
-			supervisor.Rack, supervisor.Blacklisted = known[supervisor.ID].Rack, known[supervisor.ID].Blacklisted
+			last := known[supervisor.ID]
+			supervisor.Rack, supervisor.Blacklisted, supervisor.Greylisted = last.Rack, last.Blacklisted, last.Greylisted
 		}
 	}
 	for i := range snapshot.Topologies {

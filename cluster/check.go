@@ -10,19 +10,22 @@ import (
 // Check returns every hard rule that the plan breaks, or nil. It shares no accounting with the scheduler, so
 // that a fault there cannot hide. What the snapshot already broke is not the plan's fault.
 func Check(snapshot *Snapshot, plan *Plan) error {
-	c := checker{
-		snapshot:    snapshot,
-		supervisors: snapshot.SupervisorsByID(),
-		owners:      map[Slot]string{},
-		before:      map[string]demand{},
-		after:       map[string]demand{},
-	}
 	if !slices.EqualFunc(snapshot.Topologies, plan.Topologies, func(t Topology, p TopologyPlan) bool { return t.ID == p.ID }) {
 		return errors.New("the plan must list the snapshot's topologies, in their order")
 	}
+	c := checker{snapshot: snapshot, plan: plan, supervisors: snapshot.SupervisorsByID(), hosts: snapshot.Hosts(), owners: map[Slot]string{}}
 	for i := range snapshot.Topologies {
-		c.checkTopology(&snapshot.Topologies[i], &plan.Topologies[i])
+		c.topologies = append(c.topologies, checked{Topology: &snapshot.Topologies[i], plan: &plan.Topologies[i], settings: snapshot.Settings(&snapshot.Topologies[i])})
+		c.checkTopology(&c.topologies[i])
 	}
+	if len(c.faults) > 0 {
+		return errors.Join(c.faults...) // The rest would trip over them.
+	}
+	for i := range c.topologies {
+		c.checkRules(&c.topologies[i])
+		c.checkEvictions(i)
+	}
+	c.checkIsolation()
 	if snapshot.Rules == RulesRAS {
 		c.checkCapacity()
 	}
@@ -30,26 +33,52 @@ func Check(snapshot *Snapshot, plan *Plan) error {
 }
 
 type checker struct {
-	snapshot      *Snapshot
-	supervisors   map[string]*Supervisor
-	owners        map[Slot]string
-	before, after map[string]demand // by supervisor
-	faults        []error
+	snapshot    *Snapshot
+	plan        *Plan
+	supervisors map[string]*Supervisor
+	hosts       Hosts
+	topologies  []checked
+	owners      map[Slot]string
+	ranks       []int
+	faults      []error
 }
 
-// demand maps a resource to an amount.
-type demand map[string]float64
-
-// tolerance forgives the rounding of sums.
-const tolerance = 1e-6
+type checked struct {
+	*Topology
+	plan     *TopologyPlan
+	settings Settings
+	// ran are the workers whose JVMs ran before the plan, and started those that it starts.
+	ran, started []Worker
+}
 
 func (c *checker) fault(subject, format string, args ...any) {
 	c.faults = append(c.faults, fmt.Errorf("%s: %s", subject, fmt.Sprintf(format, args...)))
 }
 
-func (c *checker) checkTopology(t *Topology, plan *TopologyPlan) {
-	components, settings, placed := t.ComponentsByID(), c.snapshot.Settings(t), placedExecutors{}
-	running, former := map[Slot]Executors{}, map[Slot]Executors{}
+func (c *checker) checkTopology(t *checked) {
+	for _, worker := range t.plan.Workers {
+		if owner, used := c.owners[worker.Slot]; used {
+			c.fault(t.ID, "%s is also given to %s", worker.Slot, owner)
+		}
+		c.owners[worker.Slot] = t.ID
+	}
+	t.ran = slices.Clip(t.Workers)
+	if !slices.EqualFunc(t.Workers, t.plan.Workers, func(a, b Worker) bool { return a.Slot == b.Slot && a.Executors.Equal(b.Executors) }) {
+		c.checkChanged(t)
+	}
+	if unplaced := t.UnplacedCount(t.plan.Workers); unplaced > 0 {
+		if t.plan.Text == "" {
+			c.fault(t.ID, "%d executors have no slot and there is no reason", unplaced)
+		}
+		if len(t.started) > 0 {
+			c.fault(t.ID, "workers are started, yet %d executors have no slot", unplaced)
+		}
+	}
+}
+
+func (c *checker) checkChanged(t *checked) {
+	components, placed := t.ComponentsByID(), placedExecutors{}
+	running, former, unchanged := map[Slot]Executors{}, map[Slot]Executors{}, map[Slot]bool{}
 	for _, worker := range t.Workers {
 		running[worker.Slot] = worker.Executors
 	}
@@ -58,87 +87,42 @@ func (c *checker) checkTopology(t *Topology, plan *TopologyPlan) {
 			former[worker.Slot] = worker.Executors
 		}
 	}
-	unchanged, before, started := map[Slot]bool{}, slices.Clone(t.Workers), 0
-	for _, worker := range plan.Workers {
+	for _, worker := range t.plan.Workers {
 		if err := firstError(worker.validate(components, placed), worker.validateNotEmpty()); err != nil {
 			c.fault(t.ID, "%s: %v", worker.Slot, err)
 			return
 		}
-		if owner, used := c.owners[worker.Slot]; used {
-			c.fault(t.ID, "%s is also given to %s", worker.Slot, owner)
-		}
-		c.owners[worker.Slot] = t.ID
 		switch supervisor := c.supervisors[worker.Supervisor]; {
 		case worker.Executors.Equal(running[worker.Slot]):
 			unchanged[worker.Slot] = true
 		case supervisor == nil || !slices.Contains(supervisor.Ports, worker.Port):
 			c.fault(t.ID, "%s is not a slot on offer", worker.Slot)
 		case worker.Executors.Equal(former[worker.Slot]):
-			before = append(before, worker) // Given back after a rebalance, so it never stopped.
+			t.ran = append(t.ran, worker) // Given back after a rebalance, so it never stopped.
+		case supervisor.Blacklisted:
+			c.fault(t.ID, "%s is on a blacklisted host", worker.Slot)
 		default:
-			started++
-			c.checkStarted(t, worker, components, settings)
+			t.started = append(t.started, worker)
 		}
 	}
-	c.checkHealthyWorkers(t, plan, unchanged, placed)
-	if unplaced := t.UnplacedCount(plan.Workers); unplaced > 0 {
-		if plan.Text == "" {
-			c.fault(t.ID, "%d executors have no slot and there is no reason", unplaced)
-		}
-		if started > 0 {
-			c.fault(t.ID, "workers are started, yet %d executors have no slot", unplaced)
-		}
-	}
-	if c.snapshot.Rules == RulesRAS {
-		addDemand(c.before, before, components)
-		addDemand(c.after, plan.Workers, components)
-	} else if started > 0 && len(plan.Workers) > t.MaxWorkers(settings) {
-		c.fault(t.ID, "%d workers is more than %s", len(plan.Workers), KeyWorkers)
-	}
+	c.checkHealthyWorkers(t, unchanged, placed)
 }
 
-// MaxWorkers is the most workers that default rules allow. A topology that already runs in more, as another
-// scheduler left it, may have each of them replaced.
-func (t *Topology) MaxWorkers(settings Settings) int {
-	if len(t.Workers) == 0 {
-		return settings.Workers
-	}
-	return max(settings.Workers, len(t.Workers)+len(t.FormerWorkers))
-}
-
-func (c *checker) checkStarted(t *Topology, worker Worker, components map[string]*Component, settings Settings) {
-	if c.supervisors[worker.Supervisor].Blacklisted {
-		c.fault(t.ID, "%s is on a blacklisted host", worker.Slot)
-	}
-	if c.snapshot.Rules != RulesRAS {
-		return
-	}
-	heapMB, kinds := 0.0, 0
-	for id, numbers := range worker.Executors {
-		heapMB += components[id].OnHeapMB * float64(len(numbers))
-		kinds += min(1, len(numbers))
-	}
-	if heapMB > settings.MaxHeapMB+tolerance {
-		c.fault(t.ID, "%s has %g MB of heap, over %s", worker.Slot, heapMB, KeyMaxHeapMB)
-	}
-	if settings.OneComponentPerWorker && kinds > 1 {
-		c.fault(t.ID, "%s breaks %s", worker.Slot, KeyOneComponentPerWorker)
-	}
-	if settings.OneExecutorPerWorker && worker.Executors.Count() > 1 {
-		c.fault(t.ID, "%s breaks %s", worker.Slot, KeyOneExecutorPerWorker)
-	}
-}
-
-// checkHealthyWorkers wants a change to answer for each worker that stops, and its executors to run on.
-func (c *checker) checkHealthyWorkers(t *Topology, plan *TopologyPlan, unchanged map[Slot]bool, placed placedExecutors) {
-	declared := map[Slot]bool{}
-	for _, change := range plan.Changes {
+// checkHealthyWorkers wants a change to answer for each worker that stops, and its executors to run on, unless it is evicted.
+func (c *checker) checkHealthyWorkers(t *checked, unchanged map[Slot]bool, placed placedExecutors) {
+	declared, evicted := map[Slot]bool{}, map[Slot]bool{}
+	for _, change := range t.plan.Changes {
 		for _, slot := range change.Stops {
 			declared[slot] = true
 		}
 	}
+	for _, eviction := range t.plan.Evictions {
+		for _, slot := range eviction.Stops {
+			evicted[slot] = true
+		}
+	}
 	for _, worker := range t.Workers {
-		if unchanged[worker.Slot] {
+		if unchanged[worker.Slot] || evicted[worker.Slot] {
 			continue
 		}
 		if !declared[worker.Slot] {
@@ -152,35 +136,18 @@ func (c *checker) checkHealthyWorkers(t *Topology, plan *TopologyPlan, unchanged
 	}
 }
 
-func addDemand(bySupervisor map[string]demand, workers []Worker, components map[string]*Component) {
-	for _, worker := range workers {
-		if bySupervisor[worker.Supervisor] == nil {
-			bySupervisor[worker.Supervisor] = demand{}
+// checkEvictions wants each to be for a topology that had to be placed, has the right, and now runs.
+func (c *checker) checkEvictions(victim int) {
+	t := &c.topologies[victim]
+	for _, eviction := range t.plan.Evictions {
+		if c.ranks == nil {
+			c.ranks = c.snapshot.Ranks()
 		}
-		total := bySupervisor[worker.Supervisor]
-		for id, numbers := range worker.Executors {
-			component, count := components[id], float64(len(numbers))
-			total["cpu"] += count * component.CPU
-			total["memory_mb"] += count * (component.OnHeapMB + component.OffHeapMB)
-			for name, amount := range component.Resources {
-				total["resources."+name] += count * amount
-			}
-		}
-	}
-}
-
-func (c *checker) checkCapacity() {
-	for i := range c.snapshot.Supervisors {
-		supervisor := &c.snapshot.Supervisors[i]
-		capacity := demand{"cpu": supervisor.CPU, "memory_mb": supervisor.MemoryMB}
-		for name, amount := range supervisor.Resources {
-			capacity["resources."+name] = amount
-		}
-		after := c.after[supervisor.ID]
-		for _, name := range slices.Sorted(maps.Keys(after)) {
-			if after[name] > max(capacity[name], c.before[supervisor.ID][name])+tolerance {
-				c.fault(supervisor.ID, "%s: %g is asked of %g", name, after[name], capacity[name])
-			}
+		index := slices.IndexFunc(c.topologies, func(other checked) bool { return other.ID == eviction.For })
+		if index < 0 || len(c.topologies[index].started) == 0 {
+			c.fault(t.ID, "it is evicted for %s, which is not placed by this plan", eviction.For)
+		} else if isolated := c.topologies[index].settings.Isolation.Evicts; !isolated && (c.snapshot.Rules != RulesRAS || c.ranks[index] >= c.ranks[victim]) {
+			c.fault(t.ID, "it is evicted for %s, which does not rank above it", eviction.For)
 		}
 	}
 }

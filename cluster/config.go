@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +31,20 @@ const (
 	KeyBoltSpins             = "topology.bolt.wait.progressive.level2.count"
 	KeyBoltSleepMillis       = "topology.bolt.wait.progressive.level3.sleep.millis"
 	KeyRackLinkMbps          = "stormbridge.rack.link.mbps"
+	KeyZonePricePerGB        = "stormbridge.zone.price.per.gb"
+	KeyGoal                  = "topology.stormbridge.goal"
+	KeyTags                  = "topology.stormbridge.tags"
+	KeyMaxWorkersPerHost     = "topology.stormbridge.max.workers.per.host"
+	KeyConstraints           = "topology.ras.constraints"
+	KeySpread                = "topology.spread.components"
+	KeyFavoured              = "topology.scheduler.favored.nodes"
+	KeyUnfavoured            = "topology.scheduler.unfavored.nodes"
+	KeyStrategy              = "topology.scheduler.strategy"
+	KeyIsolatedHosts         = "topology.isolate.machines"
+	KeyIsolatedTopologies    = "isolation.scheduler.machines"
+	KeyUserPools             = "resource.aware.scheduler.user.pools"
+	KeyPriorityStrategy      = "resource.aware.scheduler.priority.strategy"
+	KeyMinWorkerCPU          = "storm.worker.min.cpu.pcore.percent"
 )
 
 const (
@@ -166,29 +179,7 @@ func cleanSetting(key string, value any, isCluster bool) (any, error) {
 	case !isCluster && strings.HasPrefix(key, clusterPrefix):
 		return nil, errors.New("is a setting of the cluster; move it to the top-level config")
 	}
-	text := strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
-	switch spec.valueType {
-	case "count", "number":
-		number, err := strconv.ParseFloat(text, 64)
-		if err != nil || !isQuantity(number) {
-			return nil, fmt.Errorf("want a number from 0 to %g, got %q", maxQuantity, text)
-		}
-		if spec.valueType == "count" && number != math.Trunc(number) {
-			return nil, fmt.Errorf("want a whole number, got %v", number)
-		}
-		return number, nil
-	case "flag":
-		switch text { // Storm reads YAML 1.1, where yes and on are true.
-		case "true", "yes", "on":
-			return true, nil
-		case "false", "no", "off":
-			return false, nil
-		}
-		return nil, fmt.Errorf("want true or false, got %q", text)
-	case "childopts":
-		return heapOption(value), nil
-	}
-	return value, nil
+	return readValue(spec.valueType, value)
 }
 
 // Suggestion words the known name that an unknown one is probably a slip for, or is empty.

@@ -28,8 +28,11 @@ type TopologyPlan struct {
 	Workers []Worker `json:"workers"`
 	// Reason is set when executors are left without a slot.
 	Reason
-	Changes  []Change `json:"changes,omitempty"`
-	Warnings []Reason `json:"warnings,omitempty"`
+	// Refused counts the supervisors that would not take one more of its executors, by the first rule that each refused by.
+	Refused   map[Rule]int `json:"refused,omitempty"`
+	Evictions []Eviction   `json:"evictions,omitempty"`
+	Changes   []Change     `json:"changes,omitempty"`
+	Warnings  []Reason     `json:"warnings,omitempty"`
 	// Why says how the placement was chosen, when there are changes.
 	Why string `json:"why,omitempty"`
 	// Basis says which figures that, and the predictions, rest on.
@@ -45,8 +48,35 @@ func (p *TopologyPlan) Restarts() int {
 	for _, change := range p.Changes {
 		total += len(change.Stops)
 	}
+	for _, eviction := range p.Evictions {
+		total += len(eviction.Stops)
+	}
 	return total
 }
+
+// Eviction stops healthy workers, so that another topology can run.
+type Eviction struct {
+	// For is that topology's id.
+	For   string `json:"for"`
+	Why   string `json:"why"`
+	Stops []Slot `json:"stops"`
+}
+
+// Rule names what keeps an executor from a place: one of these, or a resource.
+type Rule string
+
+// The rules.
+const (
+	RuleBlacklist   Rule = "blacklist"
+	RuleIsolation   Rule = "isolation"
+	RuleTags        Rule = "tags"
+	RuleSpread      Rule = "spread"
+	RuleHostWorkers Rule = "workers_per_host"
+	RuleSlots       Rule = "slots"
+	RuleWorkers     Rule = "workers"
+	RuleHeap        Rule = "heap"
+	RuleCompany     Rule = "company"
+)
 
 // Change is a worker that the round starts.
 type Change struct {
@@ -69,6 +99,7 @@ const (
 	CauseSupervisorLost Code = "supervisor_lost"
 	CauseNoOtherRoom    Code = "no_other_room"
 	CauseRebalance      Code = "rebalance"
+	CauseEvicted        Code = "evicted"
 	CauseKilled         Code = "killed"
 	CauseFallback       Code = "fallback"
 	CauseRejected       Code = "rejected"
@@ -81,22 +112,28 @@ const (
 	UnplacedNoSlots     Code = "no_slots"
 	UnplacedShortage    Code = "shortage"
 	UnplacedFragmented  Code = "fragmented"
+	UnplacedTags        Code = "tags"
+	UnplacedConstraint  Code = "constraint"
+	UnplacedHostLimit   Code = "host_limit"
+	UnplacedIsolation   Code = "isolation"
 	UnplacedPortsHidden Code = "port_hidden"
 	UnplacedInSnapshot  Code = "not_in_snapshot"
 )
 
 // What an operator should know about a topology that runs.
 const (
-	WarnFewWorkers     Code = "few_workers"
-	WarnOverCapacity   Code = "over_capacity"
-	WarnFixedHeap      Code = "fixed_heap"
-	WarnPackingOff     Code = "packing_off"
-	WarnFewAckers      Code = "few_ackers"
-	WarnIgnoredRule    Code = "ignored_rule"
-	WarnSupervisorGone Code = "supervisor_gone"
-	WarnBadSetting     Code = "bad_setting"
-	WarnKeySkew        Code = "key_skew"
-	WarnHeapTight      Code = "heap_tight"
+	WarnFewWorkers       Code = "few_workers"
+	WarnOverCapacity     Code = "over_capacity"
+	WarnFixedHeap        Code = "fixed_heap"
+	WarnPackingOff       Code = "packing_off"
+	WarnFewAckers        Code = "few_ackers"
+	WarnIgnoredRule      Code = "ignored_rule"
+	WarnBrokenRule       Code = "broken_rule"
+	WarnUnknownComponent Code = "unknown_component"
+	WarnSupervisorGone   Code = "supervisor_gone"
+	WarnBadSetting       Code = "bad_setting"
+	WarnKeySkew          Code = "key_skew"
+	WarnHeapTight        Code = "heap_tight"
 )
 
 // Reason is a code and a sentence that says what to do about it.

@@ -19,7 +19,7 @@ type Prediction struct {
 	AcrossWorkers     float64 `json:"across_workers"`
 	AcrossSupervisors float64 `json:"across_supervisors"`
 	AcrossRacks       float64 `json:"across_racks"`
-	// PricePerHour is that of the hosts which run for this topology alone.
+	// PricePerHour is that of the hosts which run for this topology alone, and of its traffic between zones.
 	PricePerHour float64 `json:"price_per_hour"`
 }
 

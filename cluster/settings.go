@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 )
@@ -23,15 +22,54 @@ type Settings struct {
 	MaxHeapMB, PackedHeapMB                     float64
 	Heap                                        Heap
 	OneComponentPerWorker, OneExecutorPerWorker bool
+	// MinWorkerCPU is the least that Storm books for a worker.
+	MinWorkerCPU float64
+	// MaxWorkersPerHost is 0 for no limit.
+	MaxWorkersPerHost int
+	Tags              []string
+	// Favoured and Unfavoured are hosts.
+	Favoured, Unfavoured []string
+	Constraints          Constraints
+	// ConstraintsBind is false where they give way if they cannot be kept.
+	ConstraintsBind bool
+	Isolation       Isolation
+	// ForPrice is set if the goal is the least price.
+	ForPrice bool
 }
+
+// Isolation gives a topology hosts of its own.
+type Isolation struct {
+	// Hosts is 0 for none.
+	Hosts int
+	// Evicts is set if others must leave those hosts. Binds is false where it gives way if it cannot be kept.
+	Evicts, Binds bool
+}
+
+// The goals.
+const goalPerformance, goalPrice = "performance", "price"
+
+// Storm's strategies for placing a topology.
+const (
+	strategies          = "org.apache.storm.scheduler.resource.strategies.scheduling."
+	strategyConstraints = strategies + "ConstraintSolverStrategy"
+	strategyRoundRobin  = strategies + "RoundRobinResourceAwareStrategy"
+)
 
 // Settings resolves the keys of one of the snapshot's topologies.
 func (s *Snapshot) Settings(t *Topology) Settings {
 	l := lookup{topology: t.Config, cluster: s.Config}
+	// RAS keeps these rules under one strategy each. A topology that it ran without them must still be repaired.
+	binds := func(strategy string) bool {
+		return s.Rules == RulesRAS && (!t.HasRun() || l.text(KeyStrategy) == "" || l.text(KeyStrategy) == strategy)
+	}
+	isolation := Isolation{Hosts: int(l.number(KeyIsolatedHosts, 0)), Binds: binds(strategyRoundRobin)}
+	if hosts, _ := s.Config[KeyIsolatedTopologies].(map[string]int); hosts[t.DisplayName()] > 0 {
+		isolation = Isolation{Hosts: hosts[t.DisplayName()], Evicts: true, Binds: true}
+	}
 	return Settings{
 		Workers:               max(1, int(l.number(KeyWorkers, 1))),
-		ExactWorkers:          l.flag(KeyExactWorkers, false),
-		Priority:              int(l.number(KeyPriority, 29)),
+		ExactWorkers:          l.flag(KeyExactWorkers, false) || isolation.Evicts && s.Rules == RulesDefault,
+		Priority:              l.priority(),
 		AckersChosen:          l.value(KeyAckers) != nil,
 		LoadAware:             !l.flag(KeyDisableLoadAware, false),
 		MaxSpoutPending:       l.number(KeyMaxSpoutPending, 0),
@@ -42,7 +80,34 @@ func (s *Snapshot) Settings(t *Topology) Settings {
 		Heap:                  l.heap(),
 		OneComponentPerWorker: l.flag(KeyOneComponentPerWorker, false),
 		OneExecutorPerWorker:  l.flag(KeyOneExecutorPerWorker, false),
+		MinWorkerCPU:          lookup{cluster: s.Config}.number(KeyMinWorkerCPU, 0),
+		MaxWorkersPerHost:     int(l.number(KeyMaxWorkersPerHost, 0)),
+		Tags:                  l.names(KeyTags),
+		Favoured:              l.names(KeyFavoured),
+		Unfavoured:            l.names(KeyUnfavoured),
+		Constraints:           l.constraints(),
+		ConstraintsBind:       binds(strategyConstraints),
+		Isolation:             isolation,
+		ForPrice:              l.text(KeyGoal) == goalPrice,
 	}
+}
+
+// TagsOf lists the tags that a supervisor needs in order to run a component.
+func (s *Settings) TagsOf(c *Component) []string {
+	if own := (lookup{topology: c.Config}).names(KeyTags); len(own) > 0 {
+		return slices.Compact(sorted(slices.Concat(s.Tags, own)))
+	}
+	return s.Tags
+}
+
+// HasAll reports whether a supervisor's tags include the wanted ones.
+func HasAll(tags, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(tag string) bool { return !slices.Contains(tags, tag) })
+}
+
+// ZonePricePerGB is what traffic between zones costs.
+func (s *Snapshot) ZonePricePerGB() float64 {
+	return lookup{cluster: s.Config}.number(KeyZonePricePerGB, 0)
 }
 
 // RackLinkMbps is what each rack's link to the others carries each way; 0 means no known limit.
@@ -55,7 +120,7 @@ func (s *Snapshot) IgnoredRules(t *Topology) []string {
 	ignored := map[string]bool{}
 	collect := func(config Config) {
 		for key, value := range config {
-			if schedulingKeys[key].ignored && asksForSomething(value) {
+			if schedulingKeys[key].ignored && value != 0.0 && value != "" && value != "propose" {
 				ignored[key] = true
 			}
 		}
@@ -64,19 +129,17 @@ func (s *Snapshot) IgnoredRules(t *Topology) []string {
 	collect(t.Config)
 	for i := range t.Components {
 		collect(t.Components[i].Config)
-		if s.Rules == RulesRAS && len(t.Components[i].SharedMemory) > 0 {
-			ignored["shared memory"] = true
+	}
+	if s.Rules == RulesRAS {
+		l := lookup{t.Config, s.Config}
+		if name := l.text(KeyStrategy); name != "" && !strings.Contains(name, ".storm.scheduler.resource.strategies.scheduling.") {
+			ignored["the strategy "+name] = true
+		}
+		if name := (lookup{cluster: s.Config}).text(KeyPriorityStrategy); !slices.Contains([]string{"", priorityDefault, priorityFIFO, priorityGeneric}, name) {
+			ignored["the strategy "+name] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(ignored))
-}
-
-// asksForSomething is false for zero, an empty list, and our own defaults when they are spelled out.
-func asksForSomething(value any) bool {
-	if v := reflect.ValueOf(value); v.Kind() == reflect.Slice || v.Kind() == reflect.Map {
-		return v.Len() > 0
-	}
-	return value != 0.0 && value != "" && value != "propose" && value != "performance"
 }
 
 type lookup struct{ topology, cluster Config }
@@ -104,4 +167,25 @@ func (l lookup) flag(key string, fallback bool) bool {
 		return flag
 	}
 	return fallback
+}
+
+func (l lookup) text(key string) string {
+	text, _ := l.value(key).(string)
+	return text
+}
+
+func (l lookup) names(key string) []string {
+	names, _ := l.value(key).([]string)
+	return names
+}
+
+func (l lookup) priority() int { return int(l.number(KeyPriority, 29)) }
+
+// MaxWorkers is the most workers that default rules allow. A topology that already runs in more, as another
+// scheduler left it, may have each of them replaced.
+func (t *Topology) MaxWorkers(settings Settings) int {
+	if len(t.Workers) == 0 {
+		return settings.Workers
+	}
+	return max(settings.Workers, len(t.Workers)+len(t.FormerWorkers))
 }

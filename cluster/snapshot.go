@@ -58,7 +58,9 @@ type Supervisor struct {
 	Resources   map[string]float64 `json:"resources,omitempty"`
 	Meta        map[string]string  `json:"meta,omitempty"`
 	Blacklisted bool               `json:"blacklisted,omitzero"`
-	Measured    MeasuredMachine    `json:"measured,omitzero"`
+	// Greylisted is set if Storm has let it off the blacklist because room ran short.
+	Greylisted bool            `json:"greylisted,omitzero"`
+	Measured   MeasuredMachine `json:"measured,omitzero"`
 }
 
 // UsableCPU is what its workers can really use, as far as is known.
@@ -76,6 +78,12 @@ func (s *Supervisor) PricePerHour() float64 { return s.metaNumber("price") }
 // LinkMbps is what its network link carries each way; 0 means no known limit.
 func (s *Supervisor) LinkMbps() float64 { return s.metaNumber("link.mbps") }
 
+// Tags are those that topologies and components can ask for.
+func (s *Supervisor) Tags() []string { return splitNames(s.Meta["tags"]) }
+
+// Zone names its zone, between which traffic can have a price.
+func (s *Supervisor) Zone() string { return strings.TrimSpace(s.Meta["zone"]) }
+
 func (s *Supervisor) metaNumber(key string) float64 {
 	text, isSet := s.Meta[key]
 	if !isSet {
@@ -89,6 +97,7 @@ func (s *Supervisor) metaNumber(key string) float64 {
 type Topology struct {
 	ID             string           `json:"id"`
 	Name           string           `json:"name,omitempty"`
+	Owner          string           `json:"owner,omitempty"`
 	LaunchTimeSecs int64            `json:"launch_time_secs,omitzero"`
 	Config         Config           `json:"config,omitempty"`
 	Components     []Component      `json:"components"`

@@ -31,10 +31,8 @@ func (s *Snapshot) Validate() error {
 		return fmt.Errorf("format: this stormbridge reads format %d, not %d", Format, s.Format)
 	case s.Rules != RulesDefault && s.Rules != RulesRAS:
 		return fmt.Errorf("rules: want default or ras, got %q", s.Rules)
-	case len(s.Supervisors) > MaxSupervisors:
-		return fmt.Errorf("supervisors: %d is past the limit of %d", len(s.Supervisors), MaxSupervisors)
 	}
-	if err := firstError(validateFactor("cost_factors.idle", s.CostFactors.Idle), validateFactor("cost_factors.transfer", s.CostFactors.Transfer)); err != nil {
+	if err := firstError(s.validateTotals(), validateFactor("cost_factors.idle", s.CostFactors.Idle), validateFactor("cost_factors.transfer", s.CostFactors.Transfer)); err != nil {
 		return err
 	}
 	supervisorIDs := map[string]bool{}
@@ -43,13 +41,23 @@ func (s *Snapshot) Validate() error {
 			return within("supervisors", i, s.Supervisors[i].ID, err)
 		}
 	}
-	topologyIDs, usedSlots, executors := map[string]bool{}, map[Slot]string{}, 0
+	topologyIDs, usedSlots := map[string]bool{}, map[Slot]string{}
 	for i := range s.Topologies {
-		t := &s.Topologies[i]
-		if err := t.validate(topologyIDs, usedSlots); err != nil {
-			return within("topologies", i, t.ID, err)
+		if err := s.Topologies[i].validate(topologyIDs, usedSlots); err != nil {
+			return within("topologies", i, s.Topologies[i].ID, err)
 		}
-		if executors += t.ExecutorCount(); executors > MaxExecutors {
+	}
+	return nil
+}
+
+func (s *Snapshot) validateTotals() error {
+	if len(s.Supervisors) > MaxSupervisors {
+		return fmt.Errorf("supervisors: %d is past the limit of %d", len(s.Supervisors), MaxSupervisors)
+	}
+	executors := 0
+	for i := range s.Topologies {
+		// One topology's own fault has its own message.
+		if executors += min(max(0, s.Topologies[i].ExecutorCount()), MaxExecutorsPerTopology); executors > MaxExecutors {
 			return fmt.Errorf("topologies: more than the limit of %d executors", MaxExecutors)
 		}
 	}
@@ -171,9 +179,9 @@ func (t *Topology) validate(ids map[string]bool, usedSlots map[Slot]string) erro
 	if len(t.Components) > MaxComponentsPerTopology {
 		return fmt.Errorf("components: %d is past the limit of %d", len(t.Components), MaxComponentsPerTopology)
 	}
-	componentIDs := map[string]bool{}
+	componentIDs, regions := map[string]bool{}, map[string]SharedMemory{}
 	for i := range t.Components {
-		if err := t.Components[i].validate(componentIDs); err != nil {
+		if err := firstError(t.Components[i].validate(componentIDs), t.Components[i].validateRegions(regions)); err != nil {
 			return within("components", i, t.Components[i].ID, err)
 		}
 	}
@@ -223,6 +231,20 @@ func (c *Component) validate(ids map[string]bool) error {
 	return firstError(validateQuantities("cpu", c.CPU), validateQuantities("on_heap_mb", c.OnHeapMB),
 		validateQuantities("off_heap_mb", c.OffHeapMB), validateQuantities("cpu_used", c.CPUUsed...),
 		validateQuantities("waiting", c.Waiting), validateOptional("state_mb", c.StateMB), validateResources(c.Resources))
+}
+
+func (c *Component) validateRegions(known map[string]SharedMemory) error {
+	for i, region := range c.SharedMemory {
+		err := firstError(validateQuantities("on_heap_mb", region.OnHeapMB), validateQuantities("off_heap_worker_mb", region.OffHeapWorkerMB),
+			validateQuantities("off_heap_node_mb", region.OffHeapNodeMB))
+		if first, isKnown := known[region.Name]; isKnown && first != region {
+			err = errors.New("name: is used elsewhere with other sizes")
+		}
+		if known[region.Name] = region; err != nil {
+			return within("shared_memory", i, region.Name, err)
+		}
+	}
+	return nil
 }
 
 func validateComponentID(field, id string, components map[string]*Component) error {

@@ -52,13 +52,36 @@ func (e Executors) Count() int {
 	return total
 }
 
-// Request sums the executors' declared CPU and heap, in an order that gives the same rounding every time.
+// Request sums the executors' declared CPU and heap, with what they share of it, in an order that gives the same
+// rounding every time.
 func (e Executors) Request(components map[string]*Component) (cpu, onHeapMB float64) {
-	for _, id := range slices.Sorted(maps.Keys(e)) {
-		cpu += components[id].CPU * float64(len(e[id]))
-		onHeapMB += components[id].OnHeapMB * float64(len(e[id]))
+	var few [8]string
+	ids, shares := few[:0], false
+	for id := range e {
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	for _, id := range ids {
+		c, count := components[id], float64(len(e[id]))
+		cpu, onHeapMB, shares = cpu+c.CPU*count, onHeapMB+c.OnHeapMB*count, shares || len(c.SharedMemory) > 0
+	}
+	if shares {
+		for _, region := range e.regions(components) {
+			onHeapMB += region.OnHeapMB
+		}
 	}
 	return cpu, onHeapMB
+}
+
+// regions lists the shared memory that the executors use, each region once.
+func (e Executors) regions(components map[string]*Component) (regions []SharedMemory) {
+	for id, numbers := range e {
+		if len(numbers) > 0 {
+			regions = append(regions, components[id].SharedMemory...)
+		}
+	}
+	slices.SortFunc(regions, func(a, b SharedMemory) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(regions)
 }
 
 // Equal reports whether both hold the same executors, in any order.
@@ -115,4 +138,4 @@ func (e Executors) sort() {
 	}
 }
 
-func sorted(numbers []int) []int { return slices.Sorted(slices.Values(numbers)) }
+func sorted[T cmp.Ordered](items []T) []T { return slices.Sorted(slices.Values(items)) }

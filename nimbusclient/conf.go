@@ -147,8 +147,8 @@ func (c *Conf) set(key string, value *yaml.Node) error {
 		return c.setURL(value)
 	case "stormbridge.replaces":
 		var name string
-		if decode(value, &name, "") != nil || !slices.Contains([]string{"default", "ras"}, strings.ToLower(strings.TrimSpace(name))) {
-			return fmt.Errorf("want default or ras, the schedulers whose rules stormbridge keeps; got %q", name)
+		if decode(value, &name, "") != nil || !slices.Contains([]string{"default", "ras", "isolation"}, strings.ToLower(strings.TrimSpace(name))) {
+			return fmt.Errorf("want default, ras or isolation, the schedulers whose rules stormbridge keeps; got %q", name)
 		}
 	case "storm", "nimbus", "stormbridge":
 		return errors.New("keys are flat here: write nimbus.seeds, not seeds under nimbus")

@@ -59,7 +59,7 @@ func TestConfErrorsNameFileKeyAndCause(t *testing.T) {
 		"storm.zookeeper.root: storm":              "storm.zookeeper.root: want a path that starts with /",
 		"stormbridge.url: localhost:6680":          "stormbridge.url: want http://HOST:PORT",
 		"stormbridge.url: http://a:hunter2@h:1":    "stormbridge.url: want http://HOST:PORT",
-		"stormbridge.replaces: isolation":          "stormbridge.replaces: want default or ras",
+		"stormbridge.replaces: multitenant":        "stormbridge.replaces: want default, ras or isolation",
 		"stormbridge.replace: ras":                 `unknown setting (did you mean "stormbridge.replaces"?)`,
 		"stormbridge.probe.hosts: hunter2":         "stormbridge.probe.hosts: want a list of hosts",
 		"stormbridge.probe.period.sec: 5":          `did you mean "stormbridge.probe.period.secs"?`,

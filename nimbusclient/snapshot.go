@@ -1,6 +1,7 @@
 package nimbusclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,10 +56,15 @@ func (n *Nimbus) fillClusterSettings(ctx context.Context, snapshot *cluster.Snap
 	if err != nil {
 		return nil, n.fault("getNimbusConf", err)
 	}
-	if snapshot.Config, snapshot.Rules = cluster.NimbusConfig(conf), rules; rules == "" {
-		if snapshot.Rules, err = rulesOf(conf); err != nil {
-			return nil, err
-		}
+	replaced, err := schedulerOf(conf)
+	if err != nil && rules == "" {
+		return nil, err
+	}
+	if snapshot.Config, snapshot.Rules = cluster.NimbusConfig(conf), cmp.Or(rules, cluster.RulesDefault); rules == "" && replaced == "ras" {
+		snapshot.Rules = cluster.RulesRAS
+	}
+	if replaced != "isolation" { // A leftover, which no other scheduler reads.
+		delete(snapshot.Config, cluster.KeyIsolatedTopologies)
 	}
 	if plugin, _ := conf["storm.network.topography.plugin"].(string); plugin != "" && !strings.HasSuffix(plugin, ".DefaultRackDNSToSwitchMapping") {
 		notes = append(notes, "Nimbus does not tell racks over Thrift, so the snapshot has one; add rack to its supervisors by hand")
@@ -77,15 +83,18 @@ func (n *Nimbus) fillClusterSettings(ctx context.Context, snapshot *cluster.Snap
 	return notes, nil
 }
 
-func rulesOf(nimbusConf map[string]any) (cluster.Rules, error) {
+// schedulerOf names the cluster's scheduler as stormbridge.replaces does.
+func schedulerOf(nimbusConf map[string]any) (string, error) {
 	switch scheduler, _ := nimbusConf["storm.scheduler"].(string); scheduler {
 	case "", "org.apache.storm.scheduler.DefaultScheduler", "org.apache.storm.scheduler.EvenScheduler":
-		return cluster.RulesDefault, nil
+		return "default", nil
 	case "org.apache.storm.scheduler.resource.ResourceAwareScheduler":
-		return cluster.RulesRAS, nil
+		return "ras", nil
+	case "org.apache.storm.scheduler.IsolationScheduler":
+		return "isolation", nil
 	default:
 		if replaces, isSet := nimbusConf["stormbridge.replaces"].(string); isSet {
-			return cluster.Rules(strings.ToLower(strings.TrimSpace(replaces))), nil
+			return strings.ToLower(strings.TrimSpace(replaces)), nil
 		}
 		return "", fmt.Errorf("the cluster runs %s, whose rules stormbridge does not know; choose the nearest with --rules", scheduler)
 	}
@@ -138,7 +147,7 @@ func (c *GraphCache) Snapshot(ctx context.Context, nimbus *Nimbus, state *State)
 
 func newTopology(id string, submitted Submitted, graph *Graph, assignment Assignment) cluster.Topology {
 	t := cluster.Topology{
-		ID: id, Name: submitted.Name, LaunchTimeSecs: submitted.LaunchTimeSecs, Config: maps.Clone(graph.Config), Components: []cluster.Component{},
+		ID: id, Name: submitted.Name, Owner: submitted.Owner, LaunchTimeSecs: submitted.LaunchTimeSecs, Config: maps.Clone(graph.Config), Components: []cluster.Component{},
 	}
 	t.Config[cluster.KeyWorkers] = float64(submitted.Workers) // `rebalance -n` leaves the conf alone.
 	workers, firstTask := map[cluster.Slot]cluster.Executors{}, 1

@@ -21,7 +21,7 @@ type State struct {
 
 // Submitted is a topology's StormBase: what a rebalance can change.
 type Submitted struct {
-	Name           string
+	Name, Owner    string
 	Workers        int
 	Executors      map[string]int32 // by component
 	LaunchTimeSecs int64
@@ -50,7 +50,7 @@ func (s *State) put(folder, name string, payload []byte, revision int64) (err er
 	case topologiesFolder:
 		var base stormthrift.StormBase
 		err = decodePayload(payload, &base)
-		s.Topologies[name] = Submitted{base.Name, int(base.NumWorkers), base.ComponentExecutors, int64(base.LaunchTimeSecs), revision}
+		s.Topologies[name] = Submitted{base.Name, base.Owner, int(base.NumWorkers), base.ComponentExecutors, int64(base.LaunchTimeSecs), revision}
 	case assignmentsFolder:
 		var assignment Assignment
 		err = decodePayload(payload, &assignment)

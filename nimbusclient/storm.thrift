@@ -109,6 +109,7 @@ struct StormBase {
   3: i32 num_workers
   4: map<string, i32> component_executors
   5: i32 launch_time_secs
+  6: string owner
 }
 
 struct NodeInfo {

@@ -37,6 +37,11 @@ func (r *round) changes(j *job) []cluster.Change {
 			running[worker.Slot] = nil // It runs, though no worker of the plan can equal it unless it is held.
 		}
 	}
+	for _, worker := range j.evicted {
+		for e := range each(worker.Executors) {
+			lastRanOn[e] = worker.Slot
+		}
+	}
 	for _, worker := range j.held {
 		running[worker.Slot] = worker.Executors
 	}
@@ -47,9 +52,11 @@ func (r *round) changes(j *job) []cluster.Change {
 			continue
 		}
 		from := map[cluster.Slot]bool{}
-		for e := range each(worker.Executors) {
-			if slot, known := lastRanOn[e]; known {
-				from[slot] = true
+		if len(lastRanOn) > 0 {
+			for e := range each(worker.Executors) {
+				if slot, known := lastRanOn[e]; known {
+					from[slot] = true
+				}
 			}
 		}
 		change := cluster.Change{To: worker, From: slices.SortedFunc(maps.Keys(from), cluster.Slot.Compare)}
@@ -83,6 +90,8 @@ func chargeStops(changes []cluster.Change, stopped map[cluster.Slot]cluster.Exec
 
 func (r *round) cause(j *job, change cluster.Change, replacesRunning bool) cluster.Code {
 	switch {
+	case slices.ContainsFunc(j.evicted, func(w cluster.Worker) bool { return slices.Contains(change.From, w.Slot) }):
+		return cluster.CauseEvicted
 	case j.rebalanced:
 		return cluster.CauseRebalance
 	case replacesRunning:

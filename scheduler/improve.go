@@ -10,37 +10,69 @@ import (
 	"stormbridge/simulator"
 )
 
-// improve searches from the reserved layout and from its rivals, and books the best by the simulator.
+// improve searches from the reserved layout and from its rivals, and books the best by the simulator. A topology that
+// is too large to refine gets a long search by the cut instead, with others like it, at the end of the round.
 func (r *round) improve(j *job) {
 	others := r.without(j)
-	j.layout.Rebase(others)
-	layouts := append([]*layout.Layout{j.layout}, r.rivals(j, j.layout)...)
+	reserved := r.confine(j, others)
+	layouts, canRefine := []*layout.Layout{reserved.Layout}, false
+	if !staysPacked(reserved) {
+		layouts, canRefine = append(layouts, r.rivals(j, reserved)...), r.canRefine(reserved.Problem)
+	} else if reserved.lacksMachines() {
+		if loose := start.PackLoosely(reserved.Problem); loose != nil && len(loose.Workers) <= r.affordableWorkers(j) {
+			reserved = judge(loose)
+		}
+	}
 	allowed := len(layouts)
-	layouts = append(layouts, r.ifPackingWereOn(j, j.layout.Problem)...)
+	layouts = append(layouts, r.ifPackingWereOn(j, reserved.Problem)...)
 
-	candidates := r.search(j, layouts)
+	candidates := []candidate{reserved}
+	if canRefine || len(layouts) > 1 {
+		candidates = r.search(j, layouts)
+	}
 	maxWorkers := r.affordableWorkers(j)
 	affordable := slices.DeleteFunc(slices.Clone(candidates[:allowed]), func(c candidate) bool { return len(c.Workers) > maxWorkers })
-	winner := best(append(affordable, r.refine(j, affordable, maxWorkers)...))
-	winner = r.relieve(j, winner, maxWorkers)
+	winner := best(affordable)
+	if canRefine {
+		winner = r.relieve(j, best(append(affordable, r.refine(j, affordable, maxWorkers)...)), maxWorkers)
+	}
 	if packed := best(append([]candidate{winner}, candidates[allowed:]...)); packed.Layout != winner.Layout {
 		j.warnPackingOff(winner, packed)
 	}
-	j.plan.Why = fmt.Sprintf("randommove from %s, the best of %d by the simulator", winner.Start, allowed)
-	if winner.refined {
-		j.plan.Why += ", then refined on it"
-	} else if winner.search.Moves > 0 {
-		j.plan.Why += fmt.Sprintf("; %s left a cut of %.2f", cluster.Plural(winner.search.Moves, "move"), winner.search.Cut)
+	j.isImproved, j.wantsPolish, j.starts = true, !canRefine && !j.rebalanced, allowed
+	if !canRefine && j.rebalanced { // What it had is still to be compared.
+		winner = r.polish(j, winner, polishDraws(1, len(winner.WorkerOf)), nil)
 	}
-	if starved := winner.prediction.StarvedExecutors; starved > 0 {
-		j.plan.Why += fmt.Sprintf("; shuffle will leave %s idle, since nothing found that uses all is better", cluster.Plural(starved, "executor"))
-	}
+	j.sayWhy(winner)
 	if former := r.formerLayout(j, others); former != nil && !winner.isWorthRestarts(judge(former)) {
 		winner.Layout, j.plan.Why = former, "no placement is predicted to be clearly better than the one it had"
 	}
 	// Fewer workers than even the scarce slots allowed are a choice, and no shortage.
 	j.shortOfSlots = j.shortOfSlots && len(winner.Workers) >= len(j.layout.Workers)
 	r.adopt(j, winner.Layout)
+}
+
+// staysPacked reports whether a layout is packed on priced machines alone, with no link in its way. Rivals and refining
+// would spread it into room that others would then have to pay for.
+func staysPacked(c candidate) bool {
+	limit := c.prediction.Limit.Kind
+	return c.Packed && (!c.isShort() || limit != cluster.LimitLink && limit != cluster.LimitRackLink) &&
+		!slices.ContainsFunc(c.MachineOf, func(machine int) bool { return c.Fleet.Machines[machine].Price == 0 })
+}
+
+func (j *job) sayWhy(winner candidate) {
+	j.plan.Why = "randommove from " + winner.Start
+	if j.starts > 1 {
+		j.plan.Why += fmt.Sprintf(", the best of %d by the simulator", j.starts)
+	}
+	if winner.refined {
+		j.plan.Why += "; then refined on the simulator"
+	} else if winner.search.Moves > 0 {
+		j.plan.Why += fmt.Sprintf("; %s left a cut of %.2f", cluster.Plural(winner.search.Moves, "move"), winner.search.Cut)
+	}
+	if starved := winner.prediction.StarvedExecutors; starved > 0 {
+		j.plan.Why += fmt.Sprintf("; shuffle will leave %s idle, since nothing found that uses all is better", cluster.Plural(starved, "executor"))
+	}
 }
 
 // relieve gives a narrow sender a worker of its own, under the floor on heap, where nothing else avoids an overload.
@@ -65,28 +97,37 @@ func (r *round) relieve(j *job, winner candidate, maxWorkers int) candidate {
 }
 
 // rivals are other starts that are worth a search.
-func (r *round) rivals(j *job, reserved *layout.Layout) []*layout.Layout {
+func (r *round) rivals(j *job, reserved candidate) []*layout.Layout {
 	p := reserved.Problem
 	newWorkers := len(reserved.Workers) - len(p.Running.MachineOf)
-	if newWorkers == 0 {
+	if newWorkers == 0 || !p.Uses(layout.Slices) {
 		return nil
 	}
 	rivals := r.spreads(j, p, newWorkers)
-	if reserved.Overdraft() > simulator.Slack && !j.settings.ExactWorkers {
+	if reserved.overdraft > simulator.Slack && !j.settings.ExactWorkers {
 		rivals = append(rivals, start.Pack(p))
+	}
+	if reserved.lacksMachines() && p.Others.MaxUnitPrice > 0 {
+		if r.snapshot.Rules == cluster.RulesDefault {
+			rivals = append(rivals, start.Even(p, newWorkers))
+		} else {
+			rivals = append(rivals, start.PackLoosely(p))
+		}
+	}
+	rivals = slices.DeleteFunc(rivals, func(l *layout.Layout) bool { return l == nil })
+	if p.Apart != nil {
+		return rivals
 	}
 	mostWorkers := newWorkers
 	for _, l := range rivals {
-		if l != nil {
-			mostWorkers = max(mostWorkers, len(l.Workers))
-		}
+		mostWorkers = max(mostWorkers, len(l.Workers))
 	}
 	if apart := start.SendersApart(p, mostWorkers); apart != nil && len(p.Running.MachineOf) == 0 {
 		rivals = append(rivals, r.spreads(j, apart, newWorkers)...)
-		if r.snapshot.Rules == cluster.RulesRAS {
-			rivals = append(rivals, start.Pack(apart))
-		} else {
+		if r.snapshot.Rules == cluster.RulesDefault {
 			rivals = append(rivals, start.Even(apart, newWorkers))
+		} else if r.canRefine(p) {
+			rivals = append(rivals, start.Pack(apart))
 		}
 	}
 	return slices.DeleteFunc(rivals, func(l *layout.Layout) bool { return l == nil })
@@ -134,14 +175,15 @@ func (r *round) formerLayout(j *job, others *simulator.Fleet) *layout.Layout {
 		return nil
 	}
 	l := layout.New(r.problem(j, others, j.held), "its former placement")
-	if len(l.Reopenable) < len(l.Workers) || len(l.Workers) > l.MaxWorkers || l.HardCapacity && l.Overdraft() > simulator.Slack {
+	if len(l.Reopenable) < len(l.Workers) || len(l.Workers) > l.MaxWorkers {
 		return nil
 	}
 	if r.snapshot.Rules == cluster.RulesDefault && len(l.Workers) == len(j.layout.Workers) {
-		return l // As many workers as a new placement would start with, however uneven.
+		l.MaxExecutorsPerWorker, l.MaxHeapMB = layout.NoLimit, noHeapLimit // As many workers as a new placement would start with, however uneven.
+	} else if r.snapshot.Rules == cluster.RulesDefault && !j.mayPack() {
+		return nil
 	}
-	if r.snapshot.Rules == cluster.RulesDefault && !j.mayPack() ||
-		slices.ContainsFunc(l.Workers, func(w layout.Worker) bool { return !l.Allows(w.Contents) }) {
+	if !l.KeepsRules() {
 		return nil
 	}
 	return l

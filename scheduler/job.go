@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+
 	"stormbridge/cluster"
 	"stormbridge/policy/layout"
 	"stormbridge/simulator"
@@ -15,6 +17,9 @@ type job struct {
 	*cluster.Topology
 	settings cluster.Settings
 	graph    *simulator.Graph
+	needs    *layout.Needs
+	// rank is its place in the order of service, which decides evictions under ras rules.
+	rank int
 	// rebalanced is set when the topology has no assignment, yet Nimbus still offers the slots that it had.
 	rebalanced bool
 	// held are the workers whose JVMs run: the healthy ones, or those that a rebalance left whole.
@@ -23,25 +28,32 @@ type job struct {
 	placement simulator.Placement
 	footprint simulator.Footprint
 	layout    *layout.Layout
+	// evicted are the workers that it has had to give up in this round.
+	evicted []cluster.Worker
+	// ownHosts are those that it may use, by number, if it is isolated.
+	ownHosts map[int]bool
+	// later is what the topologies that are packed after it ask for, and thrift how strictly it leaves them room.
+	later  simulator.Resources
+	thrift float64
+	// refusedBy is the fleet that last had no room for it.
+	refusedBy *simulator.Fleet
+	// starts counts those that its layout was chosen among.
+	starts int
+	// isImproved is set once its layout is chosen, and wantsPolish if the long search is still to come.
+	isImproved, wantsPolish bool
 	// waitingBehind counts the topologies that still need a slot after this one.
 	waitingBehind           int
 	shortOfSlots, overdrawn bool
 	plan                    cluster.TopologyPlan
 }
 
-func (j *job) mayFitInOtherOrder() bool {
-	return j.plan.Code == cluster.UnplacedShortage || j.plan.Code == cluster.UnplacedFragmented || j.plan.Code == cluster.UnplacedNoSlots
-}
+// isWaiting reports whether some of its executors have neither a worker nor a place in this round's plan.
+func (j *job) isWaiting() bool { return j.layout == nil && j.UnplacedCount(j.held) > 0 }
 
-// unplacedRequest sums the declared requests of the executors that no held worker runs.
-func (j *job) unplacedRequest(fleet *simulator.Fleet) simulator.Resources {
-	total := fleet.NewLoad().Request
-	for executor, worker := range simulator.NewPlacement(j.graph, fleet, j.held).WorkerOf {
-		if worker == simulator.Unplaced {
-			total.Add(j.graph.Component(executor).Request, 1)
-		}
-	}
-	return total
+// request sums the declared requests of the executors that no healthy worker runs.
+func (r *round) request(j *job) simulator.Resources {
+	_, _, request := (&layout.Problem{Graph: j.graph, Running: simulator.NewPlacement(j.graph, r.fleet, j.Workers)}).Unplaced()
+	return request
 }
 
 // mayPack reports whether default rules let a worker hold more than its even share.
@@ -51,9 +63,15 @@ func divideUp(total, parts int) int { return (total + parts - 1) / parts }
 
 // problem poses the job with some of its workers left running.
 func (r *round) problem(j *job, others *simulator.Fleet, running []cluster.Worker) *layout.Problem {
-	p := &layout.Problem{Graph: j.graph, Others: others, Running: simulator.NewPlacement(j.graph, others, running)}
+	p := &layout.Problem{
+		Graph: j.graph, Needs: j.needs, Others: others, Running: simulator.NewPlacement(j.graph, others, running), Standings: r.standings(j, others),
+		ForPrice: j.settings.ForPrice, EnoughHeadroom: enoughHeadroom, Without: r.options.Without, LeaveUsable: j.later, Thrift: j.thrift,
+	}
+	if p.ForPrice {
+		p.EnoughHeadroom = 1
+	}
 	for index, worker := range running {
-		if r.isOffered(worker.Slot) && !r.supervisors[worker.Supervisor].Blacklisted {
+		if r.isOffered(worker.Slot) && others.Machines[p.Running.MachineOf[index]].Assignable {
 			p.Reopenable = append(p.Reopenable, index)
 		}
 	}
@@ -65,9 +83,12 @@ func (r *round) problem(j *job, others *simulator.Fleet, running []cluster.Worke
 	return p
 }
 
+// enoughHeadroom is that beyond which no further machine is worth its price: it leaves the busiest thing 80% busy.
+const enoughHeadroom = 1.25
+
 func (j *job) rasLimits() layout.Limits {
 	limits := layout.Limits{
-		MaxWorkers: layout.NoLimit, MaxExecutorsPerWorker: layout.NoLimit, HardCapacity: true,
+		MaxWorkers: layout.NoLimit, MaxExecutorsPerWorker: layout.NoLimit, HardCapacity: true, MaxWorkersPerHost: j.settings.MaxWorkersPerHost,
 		MinHeapMB: minHeapMB, MaxHeapMB: j.settings.MaxHeapMB, OneComponentPerWorker: j.settings.OneComponentPerWorker,
 	}
 	if j.settings.OneExecutorPerWorker {
@@ -79,7 +100,10 @@ func (j *job) rasLimits() layout.Limits {
 func (j *job) defaultLimits(mayPack bool) layout.Limits {
 	limits := layout.Limits{
 		MaxWorkers: j.MaxWorkers(j.settings), MaxExecutorsPerWorker: layout.NoLimit,
-		MinHeapMB: minHeapMB, MaxHeapMB: j.settings.PackedHeapMB,
+		MinHeapMB: minHeapMB, MaxHeapMB: j.settings.PackedHeapMB, MaxWorkersPerHost: j.settings.MaxWorkersPerHost,
+	}
+	if j.settings.Isolation.Evicts { // Storm's isolation scheduler spreads the workers evenly.
+		limits.MaxWorkersPerHost = min(cmp.Or(limits.MaxWorkersPerHost, layout.NoLimit), divideUp(limits.MaxWorkers, j.settings.Isolation.Hosts))
 	}
 	if !mayPack {
 		limits.MaxExecutorsPerWorker, limits.MaxHeapMB = divideUp(len(j.graph.CPU), limits.MaxWorkers), noHeapLimit
@@ -89,10 +113,10 @@ func (j *job) defaultLimits(mayPack bool) layout.Limits {
 
 const noHeapLimit = 1e30
 
-// largestHeapMB is the most heap that one executor asks for.
-func (j *job) largestHeapMB() (heapMB float64) {
-	for _, component := range j.graph.Components {
-		heapMB = max(heapMB, component.OnHeapMB)
+// largestHeapMB is the most heap that one executor needs.
+func largestHeapMB(p *layout.Problem) (heapMB float64) {
+	for component := range p.Graph.Components {
+		heapMB = max(heapMB, p.LoneHeapMB(component))
 	}
 	return heapMB
 }

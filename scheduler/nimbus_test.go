@@ -51,7 +51,7 @@ func (n *nimbus) round(t testing.TB) *cluster.Plan {
 func changeCount(plan *cluster.Plan) int {
 	count := 0
 	for _, topology := range plan.Topologies {
-		count += len(topology.Changes)
+		count += len(topology.Changes) + len(topology.Evictions)
 	}
 	return count
 }

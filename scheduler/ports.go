@@ -23,6 +23,9 @@ func (r *round) assignPorts() {
 		for _, worker := range j.FormerWorkers {
 			justLeft[worker.Slot] = true
 		}
+		for _, worker := range j.evicted {
+			justLeft[worker.Slot] = true
+		}
 	}
 	for _, j := range r.jobs {
 		if j.layout == nil {
@@ -41,7 +44,11 @@ func (r *round) assignPorts() {
 
 func freeSlot(supervisor *cluster.Supervisor, taken, justLeft map[cluster.Slot]bool) cluster.Slot {
 	var best cluster.Slot
-	for _, port := range slices.Sorted(slices.Values(supervisor.Ports)) {
+	ports := supervisor.Ports
+	if !slices.IsSorted(ports) {
+		ports = slices.Sorted(slices.Values(ports))
+	}
+	for _, port := range ports {
 		switch slot := (cluster.Slot{Supervisor: supervisor.ID, Port: port}); {
 		case taken[slot]:
 		case !justLeft[slot]:

@@ -2,12 +2,15 @@ package scheduler_test
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,6 +31,9 @@ func TestRandomHistories(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		size := workload.Size{Supervisors: 1 + rng.IntN(7), Topologies: 1 + rng.IntN(3), Components: 5, ExecutorsOfComponent: 6}
 		n := &nimbus{Snapshot: workload.Snapshot(seed, bothRules[seed%2], size)}
+		if seed%3 == 0 {
+			n.Snapshot = withOurRules(workload.Ruled(seed), bothRules[seed%2], rng)
+		}
 		for step := range 8 {
 			before, hidden := slices.Clone(n.Topologies), n.hidden
 			plan := n.round(t)
@@ -48,10 +54,37 @@ func TestRandomHistories(t *testing.T) {
 	}
 	for _, code := range []cluster.Code{
 		cluster.CauseNew, cluster.CauseWorkerLost, cluster.CauseSupervisorLost, cluster.CauseRebalance, cluster.CauseNoOtherRoom,
-		cluster.UnplacedNoSlots, cluster.UnplacedShortage, cluster.UnplacedPortsHidden,
+		cluster.UnplacedNoSlots, cluster.UnplacedShortage, cluster.UnplacedPortsHidden, cluster.CauseEvicted,
+		cluster.UnplacedConstraint, cluster.UnplacedTags, cluster.UnplacedIsolation, cluster.UnplacedFragmented,
 	} {
 		require.Positive(t, causes[code], "the histories never reach %s", code)
 	}
+}
+
+// withOurRules adds what RAS does not have: tags, zones, limits for each host, isolation and the goal of price.
+func withOurRules(snapshot *cluster.Snapshot, rules cluster.Rules, rng *rand.Rand) *cluster.Snapshot {
+	snapshot.Rules, snapshot.Config[cluster.KeyZonePricePerGB] = rules, 0.01*float64(rng.IntN(2))
+	for i := range snapshot.Supervisors {
+		s := &snapshot.Supervisors[i]
+		s.Meta = map[string]string{"price": cmp.Or(s.Meta["price"], "0"), "zone": s.Rack, "tags": []string{"", "ssd", "gpu, ssd"}[rng.IntN(3)]}
+	}
+	for _, topology := range snapshot.Topologies {
+		switch rng.IntN(10) {
+		case 0:
+			topology.Config[cluster.KeyTags] = []string{"ssd"}
+		case 1, 2:
+			topology.Components[0].Config = cluster.Config{cluster.KeyTags: []string{"gpu"}}
+		case 3:
+			topology.Config[cluster.KeyMaxWorkersPerHost] = float64(1 + rng.IntN(2))
+		case 4:
+			topology.Config[cluster.KeyIsolatedHosts] = float64(1 + rng.IntN(2))
+		case 5:
+			snapshot.Config[cluster.KeyIsolatedTopologies] = map[string]int{topology.ID: 1 + rng.IntN(2)}
+		case 6:
+			topology.Config[cluster.KeyGoal] = "price"
+		}
+	}
+	return snapshot
 }
 
 func shake(n *nimbus, rng *rand.Rand, size workload.Size, step int) {
@@ -95,7 +128,7 @@ func checkPromises(t *testing.T, after *cluster.Snapshot, hidden []cluster.Slot,
 			}
 		}
 	}
-	if before.UnplacedCount(before.Workers) == 0 {
+	if before.UnplacedCount(before.Workers) == 0 && len(plan.Evictions) == 0 {
 		require.Empty(t, plan.Changes, "%s: a healthy topology is changed", where)
 	}
 	for _, change := range plan.Changes {
@@ -103,9 +136,34 @@ func checkPromises(t *testing.T, after *cluster.Snapshot, hidden []cluster.Slot,
 			require.Equal(t, cluster.CauseNoOtherRoom, change.Cause, where)
 		}
 	}
-	if after.Rules == cluster.RulesDefault && plan.Code == cluster.UnplacedNoSlots && len(plan.Workers) == 0 {
+	if after.Rules == cluster.RulesDefault && plan.Code == cluster.UnplacedNoSlots && len(plan.Workers) == 0 && plan.Refused[cluster.RuleIsolation]+plan.Refused[cluster.RuleTags] == 0 {
 		require.Zero(t, freeSlots, "%s: Storm's default scheduler would have placed it", where)
 	}
+}
+
+// TestTheAdviceWorks adds the supervisors that a reason asks for.
+func TestTheAdviceWorks(t *testing.T) {
+	advice, followed := regexp.MustCompile(`it would fit with (\d+) more supervisors? like host-(\d+)`), 0
+	for seed := range uint64(*histories) {
+		n := &nimbus{Snapshot: workload.Ruled(seed)}
+		plan := n.round(t)
+		waiting := slices.DeleteFunc(slices.Clone(plan.Topologies), func(p cluster.TopologyPlan) bool { return p.Code == "" })
+		if len(waiting) != 1 || !advice.MatchString(waiting[0].Text) {
+			continue
+		}
+		words := advice.FindStringSubmatch(waiting[0].Text)
+		count, _ := strconv.Atoi(words[1])
+		for i := range count {
+			added := *n.SupervisorsByID()["supervisor-"+words[2]]
+			added.ID, added.Host, added.Blacklisted = fmt.Sprint("added-", i), "", false
+			n.Supervisors = append(n.Supervisors, added)
+		}
+		n.round(t)
+		topology := n.topology(waiting[0].ID)
+		require.Zero(t, topology.UnplacedCount(topology.Workers), "seed %d: %s", seed, waiting[0].Text)
+		followed++
+	}
+	require.Greater(t, followed, 10)
 }
 
 // TestOddFigures puts zeros, crumbs and giants wherever a snapshot has a number.
@@ -150,6 +208,9 @@ func TestSamePlanOnAnyNumberOfCores(t *testing.T) {
 	seedMatters := false
 	for seed := range uint64(12) {
 		snapshot := workload.Snapshot(seed, bothRules[seed%2], workload.Size{Supervisors: 20, Topologies: 4, Components: 6, ExecutorsOfComponent: 12})
+		if seed == 0 {
+			snapshot = workload.Site(seed, 12, 0.7, true) // Its topologies are searched side by side.
+		}
 		planWith := func(cores int, seed uint64) string {
 			runtime.GOMAXPROCS(cores)
 			return encode(t, scheduler.Round(snapshot, scheduler.Options{Seed: seed}).Topologies)

@@ -9,19 +9,24 @@ import (
 	"stormbridge/simulator"
 )
 
-// reserve books a first layout for all of the job's executors, or leaves its held workers and gives the reason.
+// reserve books a first layout for all of the job's executors, or leaves its held workers.
 func (r *round) reserve(j *job) bool {
+	if j.settings.Isolation.Evicts && j.ownHosts == nil {
+		return r.reserveByIsolating(j)
+	}
+	j.plan.Reason = cluster.Reason{}
 	others := r.without(j)
-	l := r.firstLayout(j, r.problem(j, others, j.Workers))
+	l := r.firstLayout(j, others, j.Workers)
 	if l == nil && j.rebalanced && len(j.held) > 0 {
 		// Left without slots, the topology would lose every worker. Keep those that are whole.
 		if j.UnplacedCount(j.held) == 0 {
 			j.plan.Reason, j.plan.Why = cluster.Reason{}, "no other placement fits"
 			return false
 		}
-		l = r.firstLayout(j, r.problem(j, others, j.held))
+		l = r.firstLayout(j, others, j.held)
 	}
 	if l == nil {
+		j.refusedBy = r.fleet
 		return false
 	}
 	j.plan.Reason = cluster.Reason{}
@@ -30,48 +35,76 @@ func (r *round) reserve(j *job) bool {
 }
 
 func (r *round) adopt(j *job, l *layout.Layout) {
-	j.layout, j.placement, j.overdrawn, r.fleet = l, l.Placement, l.Overdraft() > simulator.Slack, l.Fleet
+	j.layout, j.placement, j.overdrawn, r.fleet = l.On(nil), l.Placement, l.Overdraft() > simulator.Slack, l.Fleet
 	j.footprint = simulator.NewFootprint(j.graph, l.Others, l.Placement)
 	r.fleet.AddFootprints(1, j.footprint)
-	l.Rebase(nil)
 }
 
-func (r *round) firstLayout(j *job, p *layout.Problem) *layout.Layout {
+// firstLayout changes nothing but the job. Where its rules cannot be kept and do not bind, it does without them.
+func (r *round) firstLayout(j *job, others *simulator.Fleet, running []cluster.Worker) *layout.Layout {
+	first := r.firstUnderDefault
 	if r.snapshot.Rules == cluster.RulesRAS {
-		return r.firstUnderRAS(j, p)
+		first = r.firstUnderRAS
 	}
-	return r.firstUnderDefault(j, p)
+	if isolation := j.settings.Isolation; isolation.Hosts > 0 && !isolation.Evicts {
+		j.ownHosts = r.chooseHosts(j, others)
+	}
+	l := first(j, r.problem(j, others, running))
+	relaxed := *j
+	if !j.settings.ConstraintsBind {
+		relaxed.dropConstraints()
+	}
+	if !j.settings.Isolation.Binds {
+		relaxed.ownHosts = nil
+	}
+	if l != nil || j.plan.Code != "" || relaxed.needs == j.needs && (relaxed.ownHosts == nil) == (j.ownHosts == nil) {
+		return l
+	}
+	if l = first(&relaxed, r.problem(&relaxed, others, running)); l != nil {
+		*j = relaxed
+	}
+	return l
+}
+
+func (j *job) dropConstraints() {
+	if settings := j.settings; len(settings.Constraints) > 0 {
+		settings.Constraints = nil
+		j.needs = layout.NewNeeds(j.graph, &settings)
+	}
 }
 
 func (r *round) firstUnderRAS(j *job, p *layout.Problem) *layout.Layout {
-	if j.plan.Reason = j.whyOverHeapCap(p); j.plan.Code != "" {
+	if overHeapCap(p) >= 0 {
 		return nil
 	}
 	// RAS would fill a worker to the cap although a literal -Xmx gives it less. Stay under that, room permitting.
 	if j.settings.Heap.FixedMB > 0 && j.settings.Heap.FixedMB < p.MaxHeapMB {
 		roomy := *p
-		roomy.MaxHeapMB = max(j.settings.Heap.FixedMB, j.largestHeapMB())
-		if l := start.Pack(&roomy); l != nil {
+		roomy.MaxHeapMB = max(j.settings.Heap.FixedMB, largestHeapMB(p))
+		if l := r.pack(&roomy); l != nil {
 			return l
 		}
 	}
-	if l := start.Pack(p); l != nil {
+	if l := r.pack(p); l != nil || r.waitsForPorts(j) || len(p.Reopenable) == 0 {
 		return l
 	}
-	if r.waitsForPorts(j) {
-		return nil
-	}
-	if len(p.Reopenable) > 0 {
-		if l := start.PackOrTopUp(p); l != nil {
-			return l
+	return start.PackOrTopUp(p)
+}
+
+// pack keeps narrow senders apart from the start in a topology that is too large to try both ways.
+func (r *round) pack(p *layout.Problem) *layout.Layout {
+	if len(p.Running.MachineOf) == 0 && p.Thrift == 0 && (!r.canRefine(p) || p.Others.MaxUnitPrice > 0) {
+		if apart := start.SendersApart(p, start.LeastMachines(p)); apart != nil {
+			if l := start.Pack(apart); l != nil {
+				return l
+			}
 		}
 	}
-	j.plan.Reason = r.whyNoRoom(j, p)
-	return nil
+	return start.Pack(p)
 }
 
 func (r *round) firstUnderDefault(j *job, p *layout.Problem) *layout.Layout {
-	running, freeSlots := len(p.Running.MachineOf), layout.New(p, "").Fleet.TotalFreeSlots()
+	running, freeSlots := len(p.Running.MachineOf), layout.New(p, "").OpenSlots()
 	wanted := j.newWorkersWanted(p)
 	if freeSlots < wanted && r.waitsForPorts(j) {
 		return nil
@@ -80,10 +113,11 @@ func (r *round) firstUnderDefault(j *job, p *layout.Problem) *layout.Layout {
 	workers := min(wanted, freeSlots, max(1, freeSlots-j.waitingBehind))
 	if j.shortOfSlots = workers < wanted; workers > 0 {
 		p.MaxWorkers = min(p.MaxWorkers, running+max(workers, freeSlots-j.waitingBehind))
-		return start.Even(p, workers)
+		if l := start.Even(p, workers); l != nil || r.waitsForPorts(j) {
+			return l
+		}
 	}
 	if len(p.Reopenable) == 0 || running > p.MaxWorkers {
-		j.plan.Reason = r.whyNoSlots()
 		return nil
 	}
 	if j.mayPack() {
@@ -104,12 +138,13 @@ func (r *round) firstUnderDefault(j *job, p *layout.Problem) *layout.Layout {
 
 // newWorkersWanted is how many even workers the unplaced executors should get, given slots enough.
 func (j *job) newWorkersWanted(p *layout.Problem) int {
-	unplaced, running := p.Unplaced().Executors, len(p.Running.MachineOf)
+	unplaced, _, _ := p.Unplaced()
+	running := len(p.Running.MachineOf)
 	wanted := max(0, min(unplaced, p.MaxWorkers-running))
 	if running > 0 && j.mayPack() {
 		// The topology may be packed, and then the replacements should be about as large as the others.
 		placed := len(p.Running.WorkerOf) - unplaced
-		wanted = min(wanted, max(len(j.FormerWorkers), 1, (2*unplaced*running+placed)/(2*placed)))
+		wanted = min(wanted, max(len(j.FormerWorkers)+len(j.evicted), 1, (2*unplaced*running+placed)/(2*placed)))
 	}
 	return wanted
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/policy/layout"
 	"stormbridge/simulator"
 )
 
@@ -20,6 +21,12 @@ type Options struct {
 	Seed uint64
 	// PredictAll adds a prediction for topologies that do not change, too.
 	PredictAll bool
+	// Effort multiplies the work of the searches. 0 stands for 1.
+	Effort float64
+	// Without takes additions from the partitioner. Without all, it is the method as published.
+	Without layout.Additions
+	// ID is the plan's, if the caller has worked it out already.
+	ID string
 }
 
 // HasWork reports whether any executor lacks a slot. If none does, a round changes nothing.
@@ -46,7 +53,9 @@ func Round(snapshot *cluster.Snapshot, options Options) *cluster.Plan {
 	if hasWork := HasWork(snapshot); hasWork || options.PredictAll {
 		r.loadFleet(simulator.NewFleet(snapshot))
 		if hasWork {
-			plan.ID = cluster.PlanID(snapshot, options.Seed)
+			if plan.ID = options.ID; plan.ID == "" {
+				plan.ID = cluster.PlanID(snapshot, options.Seed)
+			}
 			r.placeAll()
 			r.assignPorts()
 		}
@@ -68,9 +77,14 @@ type round struct {
 	fleet *simulator.Fleet
 	// toPlace counts the jobs that have executors with no slot.
 	toPlace int
+	// scarce names the generic resources that only some supervisors have, and wantedTags those that any job asks for.
+	scarce, wantedTags []string
+	// repacked counts the executors that have been packed together so far.
+	repacked int
 }
 
 func newRound(snapshot *cluster.Snapshot, options Options) *round {
+	options.Effort = cmp.Or(options.Effort, 1)
 	r := &round{snapshot: snapshot, options: options, supervisors: snapshot.SupervisorsByID()}
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
@@ -92,7 +106,7 @@ func (r *round) loadFleet(empty *simulator.Fleet) {
 	}
 	for _, j := range r.jobs {
 		j.graph = simulator.NewGraph(j.Topology, j.settings, r.fleet)
-		j.held = j.Workers
+		j.needs, j.held = layout.NewNeeds(j.graph, &j.settings), j.Workers
 		j.rebalanced = len(j.Workers) == 0 && slices.ContainsFunc(j.FormerWorkers, func(w cluster.FormerWorker) bool { return r.isOffered(w.Slot) })
 		for _, worker := range j.FormerWorkers {
 			if j.rebalanced && !worker.Regrouped && worker.Executors.Count() > 0 && r.isOffered(worker.Slot) && !taken[worker.Slot] {
@@ -102,7 +116,7 @@ func (r *round) loadFleet(empty *simulator.Fleet) {
 		}
 		j.plan.Workers = j.held
 		j.placement = simulator.NewPlacement(j.graph, r.fleet, j.held)
-		r.fleet.AddPlacement(j.graph, j.placement, 1)
+		layout.Book(r.fleet, j.graph, j.needs, j.placement, 1)
 		j.footprint = simulator.NewFootprint(j.graph, r.fleet, j.placement)
 		footprints = append(footprints, j.footprint)
 	}
@@ -114,110 +128,61 @@ func (r *round) isOffered(slot cluster.Slot) bool {
 	return supervisor != nil && slices.Contains(supervisor.Ports, slot.Port)
 }
 
-// placeAll serves topologies that were running before new ones, and each kind by priority and then age.
-func (r *round) placeAll() {
-	var wereRunning, submitted []*job
-	for _, j := range r.jobs {
-		switch {
-		case j.UnplacedCount(j.Workers) == 0:
-		case j.HasRun():
-			wereRunning = append(wereRunning, j)
-		default:
-			submitted = append(submitted, j)
-		}
-	}
-	r.toPlace = len(wereRunning) + len(submitted)
-	slices.SortStableFunc(wereRunning, func(a, b *job) int {
-		// With no worker left, a topology has no way on but a free slot.
-		return cmp.Or(min(1, len(a.Workers))-min(1, len(b.Workers)), r.comparePriority(a, b), cmp.Compare(a.LaunchTimeSecs, b.LaunchTimeSecs))
-	})
-	slices.SortStableFunc(submitted, func(a, b *job) int {
-		return cmp.Or(r.comparePriority(a, b), cmp.Compare(a.LaunchTimeSecs, b.LaunchTimeSecs))
-	})
-	for i, j := range wereRunning {
-		j.waitingBehind = len(wereRunning) - 1 - i + len(submitted)
-		if r.reserve(j) {
-			r.improve(j)
-		}
-	}
-	// All new topologies get room first. Improving one then uses only what is left, and cannot crowd another out.
-	r.reserveAll(submitted)
-	for _, j := range submitted {
-		if j.layout != nil {
-			r.improve(j)
-		}
-	}
-}
-
-func (r *round) comparePriority(a, b *job) int {
-	if r.snapshot.Rules != cluster.RulesRAS {
-		return 0
-	}
-	return a.settings.Priority - b.settings.Priority
-}
-
-// reserveAll finds room for new topologies in their order. If that strands one, it tries the largest first
-// within each priority, and takes that result if it places more and loses none.
-func (r *round) reserveAll(submitted []*job) {
-	empty := r.fleet.Clone()
-	trial := make([]job, len(submitted))
-	for i, j := range submitted {
-		j.waitingBehind = len(submitted) - 1 - i
-		trial[i] = *j
-		r.reserve(j)
-	}
-	if r.snapshot.Rules != cluster.RulesRAS || len(submitted) < 2 || !slices.ContainsFunc(submitted, (*job).mayFitInOtherOrder) {
-		return
-	}
-	inOrder := r.fleet
-	r.fleet = empty
-	for _, i := range r.largestFirst(submitted) {
-		if !r.reserve(&trial[i]) && submitted[i].layout != nil {
-			r.fleet = inOrder
-			return
-		}
-	}
-	for i, j := range submitted {
-		if j.layout == nil && trial[i].layout != nil {
-			for i, j := range submitted {
-				*j = trial[i]
-			}
-			return
-		}
-	}
-	r.fleet = inOrder
-}
-
-// largestFirst orders jobs within a priority by the greatest share that each takes of any resource.
-func (r *round) largestFirst(jobs []*job) []int {
-	order, shares := make([]int, len(jobs)), make([]float64, len(jobs))
-	for i, j := range jobs {
-		order[i], shares[i] = i, r.fleet.Capacity.DominantShare(j.unplacedRequest(r.fleet))
-	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(r.comparePriority(jobs[a], jobs[b]), cmp.Compare(shares[b], shares[a]))
-	})
-	return order
-}
-
-// without is the fleet with a job taken off.
-func (r *round) without(j *job) *simulator.Fleet {
+// without is the fleet with some jobs taken off.
+func (r *round) without(jobs ...*job) *simulator.Fleet {
 	others := r.fleet.Clone()
-	others.AddPlacement(j.graph, j.placement, -1)
-	others.AddFootprints(-1, j.footprint)
+	var footprints []simulator.Footprint
+	for _, j := range jobs {
+		if len(j.placement.MachineOf) > 0 {
+			layout.Book(others, j.graph, j.needs, j.placement, -1)
+			footprints = append(footprints, j.footprint)
+		}
+	}
+	if len(footprints) > 0 {
+		others.AddFootprints(-1, footprints...)
+	}
 	return others
+}
+
+// rebook changes some jobs, and books the placement that each then has.
+func (r *round) rebook(jobs []*job, change func(*job)) {
+	r.fleet = r.without(jobs...)
+	var footprints []simulator.Footprint
+	for _, j := range jobs {
+		change(j)
+		layout.Book(r.fleet, j.graph, j.needs, j.placement, 1)
+		j.footprint = simulator.NewFootprint(j.graph, r.fleet, j.placement)
+		footprints = append(footprints, j.footprint)
+	}
+	r.fleet.AddFootprints(1, footprints...)
+}
+
+// checkpoint gives what takes the round back to where it is now. That is cheap, since a fleet is never changed once
+// it is the round's.
+func (r *round) checkpoint() (restore func()) {
+	fleet, jobs := r.fleet, make([]job, len(r.jobs))
+	for i, j := range r.jobs {
+		jobs[i] = *j
+	}
+	return func() {
+		r.fleet = fleet
+		for i, j := range r.jobs {
+			*j = jobs[i]
+		}
+	}
 }
 
 // predict simulates against the round's final fleet, so that every figure counts every topology.
 func (r *round) predict() {
-	for _, j := range r.jobs {
+	inParallel(len(r.jobs), func(i int) {
+		j := r.jobs[i]
 		if j.layout == nil && !r.options.PredictAll || !j.placement.Complete() || len(j.placement.MachineOf) == 0 {
-			continue
+			return
 		}
 		others := r.without(j)
 		j.plan.Basis, j.plan.After = &j.graph.Basis, new(simulator.Predict(j.graph, others, j.placement))
 		if before := simulator.NewPlacement(j.graph, others, j.held); j.rebalanced && before.Complete() {
 			j.plan.Before = new(simulator.Predict(j.graph, others, before))
 		}
-	}
+	})
 }

@@ -39,6 +39,8 @@ type step struct {
 		Executors map[string]int
 	}
 
+	// Rounds repeats the round, and expects the same of each.
+	Rounds int
 	// SlotsUsed counts the workers of each supervisor, the fullest first.
 	SlotsUsed []int `yaml:"slots_used"`
 	Expect    map[string]expectation
@@ -49,6 +51,12 @@ type expectation struct {
 	Workers  *int
 	Started  *int
 	Restarts int
+	// EvictedFor names the topology that its workers stop for.
+	EvictedFor string `yaml:"evicted_for"`
+	// Refused counts the supervisors by the rule that they refuse it by.
+	Refused map[cluster.Rule]int
+	// Apart lists components of which no two share a worker.
+	Apart    []string
 	Causes   []cluster.Code
 	Unplaced cluster.Code
 	Warns    []cluster.Code
@@ -101,15 +109,17 @@ func (s scenario) run(t *testing.T) {
 	require.NotEmpty(t, s.Steps)
 	for i, step := range s.Steps {
 		step.apply(t, n)
-		plan := n.round(t)
-		where := fmt.Sprintf("step %d of the plan %s", i+1, encode(t, plan))
-		require.NotEmpty(t, step.Expect, where)
-		for id, want := range step.Expect {
-			index := slices.IndexFunc(plan.Topologies, func(p cluster.TopologyPlan) bool { return p.ID == id })
-			want.check(t, n.topology(id), plan.Topologies[index], where)
-		}
-		if step.SlotsUsed != nil {
-			assert.Equal(t, step.SlotsUsed, slotsUsed(n.Snapshot), where)
+		for range max(1, step.Rounds) {
+			plan := n.round(t)
+			where := fmt.Sprintf("step %d of the plan %s", i+1, encode(t, plan))
+			require.NotEmpty(t, step.Expect, where)
+			for id, want := range step.Expect {
+				index := slices.IndexFunc(plan.Topologies, func(p cluster.TopologyPlan) bool { return p.ID == id })
+				want.check(t, n.topology(id), plan.Topologies[index], where)
+			}
+			if step.SlotsUsed != nil {
+				assert.Equal(t, step.SlotsUsed, slotsUsed(n.Snapshot), where)
+			}
 		}
 	}
 	assert.Zero(t, changeCount(n.round(t)), "a settled cluster must not change")
@@ -167,6 +177,12 @@ func (want expectation) check(t *testing.T, topology *cluster.Topology, got clus
 	equalIfGiven(true, want.Unplaced, got.Code, "unplaced")
 	equalIfGiven(true, want.Restarts, got.Restarts(), "restarts")
 	equalIfGiven(true, want.Warns, each(got.Warnings, func(r cluster.Reason) cluster.Code { return r.Code }), "warns")
+	equalIfGiven(true, want.EvictedFor, strings.Join(each(got.Evictions, func(e cluster.Eviction) string { return e.For }), ","), "evicted for")
+	equalIfGiven(want.Refused != nil, want.Refused, got.Refused, "refused")
+	for _, worker := range got.Workers {
+		together := slices.DeleteFunc(slices.Clone(want.Apart), func(id string) bool { return len(worker.Executors[id]) == 0 })
+		assert.Less(t, len(together), 2, "%v share a worker in %s", together, where)
+	}
 	equalIfGiven(want.Workers != nil, want.Workers, new(len(got.Workers)), "workers")
 	equalIfGiven(want.Started != nil, want.Started, new(len(got.Changes)), "started")
 	equalIfGiven(want.Causes != nil, want.Causes, slices.Compact(each(got.Changes, func(c cluster.Change) cluster.Code { return c.Cause })), "causes")
@@ -196,6 +212,6 @@ func (want expectation) check(t *testing.T, topology *cluster.Topology, got clus
 		}
 	}
 	for _, words := range want.Says {
-		assert.Contains(t, fmt.Sprint(got.Text, got.Warnings, got.Basis), words, where)
+		assert.Contains(t, fmt.Sprint(got.Text, got.Warnings, got.Basis, got.Evictions), words, where)
 	}
 }

@@ -4,20 +4,31 @@ import (
 	"cmp"
 	"hash/fnv"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"stormbridge/cluster"
 	"stormbridge/policy/layout"
 	"stormbridge/policy/randommove"
 )
 
+// quickDraws, for each executor, are enough to tell a good start from a bad one.
+const quickDraws, leastQuickDraws = 20, 1000
+
+// spareMachines is how many of the fittest unused machines a worker may move to.
+const spareMachines = 16
+
 // search improves each layout by its cut.
 func (r *round) search(j *job, layouts []*layout.Layout) []candidate {
 	return r.sideBySide(j, len(layouts), func(i int, rng *rand.Rand) candidate {
-		result := randommove.Improve(layouts[i], rng)
-		found := judge(layouts[i])
-		if merged := layouts[i].Merged(); merged != nil {
+		movable, _, _ := layouts[i].Unplaced()
+		result := randommove.Improve(layouts[i], rng, randommove.Effort{
+			Draws: int(r.options.Effort * float64(max(leastQuickDraws, quickDraws*movable))), Spares: randommove.FittestSpares(layouts[i], spareMachines),
+		})
+		found := judge(result.Layout)
+		if merged := found.Merged(); merged != nil {
 			if fewer := judge(merged); !found.beats(fewer) {
 				found = fewer
 			}
@@ -35,14 +46,21 @@ const (
 	refinedAtOnce = 4
 )
 
+func (r *round) refineWork() int {
+	return int(r.options.Effort * refineWork * refinedAtOnce / float64(max(refinedAtOnce, r.toPlace)))
+}
+
+func (r *round) canRefine(p *layout.Problem) bool { return randommove.CanRefine(p, r.refineWork()) }
+
 // refine searches on the simulator, from the candidates with the most merit.
 func (r *round) refine(j *job, candidates []candidate, maxWorkers int) []candidate {
-	candidates = slices.SortedStableFunc(slices.Values(candidates), func(a, b candidate) int {
+	winner := best(candidates)
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return winner.saving(c) > 0 })
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.overdraft, b.overdraft), cmp.Compare(b.merit, a.merit))
 	})
 	candidates = slices.CompactFunc(candidates, func(a, b candidate) bool { return a.merit == b.merit })
-	underRAS := r.snapshot.Rules == cluster.RulesRAS
-	bounds := randommove.Bounds{Work: refineWork * refinedAtOnce / max(refinedAtOnce, r.toPlace), OpensPriced: !underRAS}
+	underRAS, bounds := r.snapshot.Rules == cluster.RulesRAS, randommove.Bounds{Work: r.refineWork()}
 	if len(j.Workers) == 0 && (underRAS || j.mayPack()) { // A repair replaces like with like.
 		bounds.MaxWorkers = maxWorkers
 	}
@@ -58,21 +76,33 @@ func (r *round) refine(j *job, candidates []candidate, maxWorkers int) []candida
 
 // sideBySide gives each search a random stream of its own, so that timing cannot change the result.
 func (r *round) sideBySide(j *job, count int, search func(i int, rng *rand.Rand) candidate) []candidate {
+	candidates := make([]candidate, count)
+	inParallel(count, func(i int) { candidates[i] = search(i, r.rng(j, i)) })
+	return candidates
+}
+
+func (r *round) rng(j *job, stream int) *rand.Rand {
 	name := fnv.New64a()
 	name.Write([]byte(j.DisplayName()))
-	candidates := make([]candidate, count)
-	var searches sync.WaitGroup
-	panics := make([]any, count)
-	for i := range count {
-		searches.Go(func() {
-			defer func() { panics[i] = recover() }()
-			candidates[i] = search(i, rand.New(rand.NewPCG(r.options.Seed, name.Sum64()+uint64(i))))
+	return rand.New(rand.NewPCG(r.options.Seed, name.Sum64()+uint64(stream)))
+}
+
+// inParallel starts the tasks in order, one on each core.
+func inParallel(count int, task func(i int)) {
+	var next atomic.Int64
+	var running sync.WaitGroup
+	panics := make([]any, min(count, runtime.GOMAXPROCS(0)))
+	for core := range panics {
+		running.Go(func() {
+			defer func() { panics[core] = recover() }()
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				task(i)
+			}
 		})
 	}
-	searches.Wait()
+	running.Wait()
 	// A fault must reach the caller, who can fail one round, and not end the process from here.
 	if i := slices.IndexFunc(panics, func(value any) bool { return value != nil }); i >= 0 {
 		panic(panics[i])
 	}
-	return candidates
 }

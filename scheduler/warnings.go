@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -18,6 +19,10 @@ func (r *round) warn(j *job) {
 	if ignored := r.snapshot.IgnoredRules(j.Topology); len(ignored) > 0 {
 		j.addWarning(cluster.WarnIgnoredRule, "stormbridge does not enforce %s", strings.Join(ignored, ", "))
 	}
+	if unknown := j.settings.Constraints.Unknown(j.Topology); len(unknown) > 0 {
+		j.addWarning(cluster.WarnUnknownComponent, "its constraints name %s, which it does not have%s; that part is passed over, as Storm does",
+			strings.Join(unknown, ", "), cluster.Suggestion(unknown[0], slices.Sorted(maps.Keys(j.ComponentsByID()))))
+	}
 	j.warnOfMeasurements()
 	if len(j.plan.Workers) == 0 {
 		return
@@ -28,8 +33,12 @@ func (r *round) warn(j *job) {
 	if j.plan.Code != "" {
 		return
 	}
-	largestMB, totalMB := j.workerHeaps()
-	j.warnFixedHeap(r.snapshot.Rules, largestMB, totalMB)
+	r.warnBrokenRules(j)
+	var largestMB, totalMB float64
+	if r.snapshot.Rules == cluster.RulesDefault || j.settings.Heap.FixedMB > 0 {
+		largestMB, totalMB = j.workerHeaps()
+		j.warnFixedHeap(r.snapshot.Rules, largestMB, totalMB)
+	}
 	if r.snapshot.Rules == cluster.RulesRAS {
 		j.warnFewAckers()
 		return
@@ -41,6 +50,15 @@ func (r *round) warn(j *job) {
 	}
 	if j.overdrawn && len(j.plan.Changes) > 0 {
 		j.addWarning(cluster.WarnOverCapacity, "no placement was found within the supervisors' declared capacity, so some are asked for more than they declare")
+	}
+}
+
+// warnBrokenRules covers what another scheduler placed, and rules that gave way because they do not bind.
+func (r *round) warnBrokenRules(j *job) {
+	if broken := j.settings.Constraints.Broken(j.plan.Workers, j.plan.Workers, r.hostOf); broken != "" {
+		j.addWarning(cluster.WarnBrokenRule, "it runs against its constraints: %s", broken)
+	} else if shared := r.sharedHost(j); shared != "" {
+		j.addWarning(cluster.WarnBrokenRule, "it asks for hosts of its own, and shares %s", shared)
 	}
 }
 
@@ -107,12 +125,12 @@ func (j *job) warnFixedHeap(rules cluster.Rules, largestMB, totalMB float64) {
 		largestMB, heap.FixedBy, heap.FixedMB, advice)
 }
 
-// warnFewAckers covers what Nimbus does only when the scheduler's name is RAS's: add an acker for each worker.
+// warnFewAckers covers a topology that was submitted under another scheduler, where Nimbus adds no acker for each worker.
 func (j *job) warnFewAckers() {
 	ackers := j.ComponentsByID()[cluster.AckerID]
 	if workers := len(j.plan.Workers); ackers != nil && ackers.Executors > 0 && 2*ackers.Executors <= workers && !j.settings.AckersChosen {
-		j.addWarning(cluster.WarnFewAckers, "%d workers share %d of Storm's ackers, a count that is fixed at submit; resubmit with %s: %d",
-			workers, ackers.Executors, cluster.KeyAckers, workers)
+		j.addWarning(cluster.WarnFewAckers, "%d workers share %d of Storm's ackers, a count that is fixed at submit; resubmit it",
+			workers, ackers.Executors)
 	}
 }
 

@@ -23,6 +23,8 @@ type Evaluator struct {
 	machineNumbers, rackNumbers []int32
 	// scopes is by level, then place, for the flow at hand.
 	scopes [wholeCluster + 1][]scopeState
+	// zoneReceivers is their weight for that flow. It is nil unless traffic between zones has a price.
+	zoneReceivers map[zoneScope]float64
 	// pace is by executor: a spout's output against its key share.
 	pace []float64
 }
@@ -41,7 +43,8 @@ type componentState struct {
 	// busiest is the utilisation that its mean tuple meets, and serviceMillis what one takes.
 	busiest, serviceMillis float64
 	// doneMillis is when a tuple's tree has passed it.
-	doneMillis float64
+	doneMillis   float64
+	isOverloaded bool
 }
 
 // peers is a set of workers. Past 64 workers, several share a bit.
@@ -79,6 +82,9 @@ func NewEvaluator(g *Graph, others *Fleet, maxWorkers int) *Evaluator {
 		machineNumbers: make([]int32, len(others.Machines)), rackNumbers: make([]int32, others.Racks),
 	}
 	e.flowHops, e.pace = make([]hops, len(g.Flows)), slices.Repeat([]float64{1}, len(g.CPU))
+	if others.ZonePricePerGB > 0 {
+		e.zoneReceivers = map[zoneScope]float64{}
+	}
 	for level, size := range (Place{maxWorkers, maxWorkers, cap(e.racks), 1}) {
 		e.scopes[level] = make([]scopeState, size)
 	}
@@ -169,6 +175,7 @@ func (e *Evaluator) addWork() {
 			executor.utilisation = ((ownCPU+executor.serialiseCPU)/machine.speed + waiting*executor.loadFactor) / threadCPU
 			if g.CPU[i] <= CoreCPU && ownCPU > CoreCPU+Slack {
 				e.OverloadedExecutors++
+				e.OverloadCPU, sums.isOverloaded = e.OverloadCPU+ownCPU-CoreCPU, true
 			} else if executor.loadFactor < starvedLoad {
 				e.StarvedExecutors++
 			}

@@ -11,9 +11,12 @@ import (
 type Machine struct {
 	*cluster.Supervisor
 	HostIndex, RackIndex int
-	Capacity             Resources
-	Slots                int
-	Price                float64 // per hour
+	// ZoneIndex is 0 throughout unless traffic between zones has a price.
+	ZoneIndex int
+	Tags      []string
+	Capacity  Resources
+	Slots     int
+	Price     float64 // per hour
 	// CPUPoints is what its workers can really use, counted on cores of speed 1. It is above zero.
 	CPUPoints float64
 	// CoreSpeed is that of one core.
@@ -29,6 +32,8 @@ type Fleet struct {
 	// ResourceNames names each place of a Resources.
 	ResourceNames []string
 	Racks, Slots  int
+	// ZonePricePerGB is 0 if there is one zone.
+	ZonePricePerGB float64
 	// Capacity sums that of all machines.
 	Capacity Resources
 	// MaxUnitPrice is the highest price of a CPU point.
@@ -51,14 +56,18 @@ func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 	f := &Fleet{indexOf: map[string]int{}, ResourceNames: append([]string{"cpu", "memory_mb"}, snapshot.RequestedResources()...)}
 	f.Costs, f.rackLinkBytesPerSec = Calibrated.Refined(snapshot.CostFactors), snapshot.RackLinkMbps()*bytesPerMegabit
 	usual := usualMachine(snapshot)
-	hosts, racks := map[string]int{}, map[string]int{}
+	hosts, racks, zones := map[string]int{}, map[string]int{}, map[string]int{}
+	zonePrice := snapshot.ZonePricePerGB()
 	add := func(s *cluster.Supervisor, assignable bool) {
 		f.indexOf[s.ID] = len(f.Machines)
 		machine := Machine{
 			Supervisor: s, HostIndex: number(hosts, s.HostName()), RackIndex: number(racks, s.Rack),
 			Capacity: newResources(s.CPU, s.MemoryMB, s.Resources, f.GenericNames()),
-			Slots:    len(s.Ports), Price: s.PricePerHour(), Assignable: assignable,
+			Slots:    len(s.Ports), Price: s.PricePerHour(), Tags: s.Tags(), Assignable: assignable,
 			CoreSpeed: cmp.Or(s.Measured.Speed, usual.speed), linkBytesPerSec: s.LinkMbps() * bytesPerMegabit,
+		}
+		if zonePrice > 0 {
+			machine.ZoneIndex = number(zones, s.Zone())
 		}
 		machine.CPUPoints = max(1, cmp.Or(s.Measured.CPU, s.CPU*usual.realShare)*machine.CoreSpeed)
 		f.Machines, f.free = append(f.Machines, machine), append(f.free, machine.Capacity...)
@@ -77,6 +86,9 @@ func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 				machine.Slots++
 			}
 		}
+	}
+	if len(zones) > 1 {
+		f.ZonePricePerGB = zonePrice
 	}
 	f.Racks, f.Capacity = len(racks), f.NewLoad().Request
 	for _, machine := range f.Machines {
@@ -152,26 +164,6 @@ func (f *Fleet) FreeSlots(machine int) int {
 	return f.Machines[machine].Slots - f.workers[machine]
 }
 
-// WithFreeSlots lists the machines that could still take a worker.
-func (f *Fleet) WithFreeSlots() []int {
-	machines := make([]int, 0, len(f.Machines))
-	for machine := range f.Machines {
-		if f.FreeSlots(machine) > 0 {
-			machines = append(machines, machine)
-		}
-	}
-	return machines
-}
-
-// TotalFreeSlots counts the workers that the fleet could still take.
-func (f *Fleet) TotalFreeSlots() int {
-	total := 0
-	for machine := range f.Machines {
-		total += f.FreeSlots(machine)
-	}
-	return total
-}
-
 // Add puts a load on a machine, or takes it off for a sign of -1.
 func (f *Fleet) Add(machine int, load Load, sign int) {
 	f.Free(machine).Add(load.Request, float64(-sign))
@@ -180,14 +172,38 @@ func (f *Fleet) Add(machine int, load Load, sign int) {
 	f.hostWorkers[f.Machines[machine].HostIndex] += sign * load.Workers
 }
 
-// AddPlacement puts a topology on the fleet, or takes it off for a sign of -1.
-func (f *Fleet) AddPlacement(g *Graph, p Placement, sign int) {
-	for _, machine := range p.MachineOf {
-		f.Add(machine, EmptyWorker, sign)
-	}
-	for executor, worker := range p.WorkerOf {
-		if worker != Unplaced {
-			f.Add(p.MachineOf[worker], g.Load(executor), sign)
-		}
-	}
+// SpareCPU is what a machine really has left, were the input of all that runs there so many times as much.
+func (f *Fleet) SpareCPU(machine int, headroom float64) float64 {
+	return f.Machines[machine].CPUPoints - headroom*f.usage[machine].WorkCPU - f.usage[machine].IdleCPU
 }
+
+// WithMore gives a fleet that also has so many empty machines like one of its own, each a host in the same rack.
+func (f *Fleet) WithMore(like, count int) *Fleet {
+	more := f.Clone()
+	more.Machines, more.usage, more.Capacity = slices.Clip(f.Machines), slices.Clip(f.usage), slices.Clone(f.Capacity)
+	for range count {
+		machine := f.Machines[like]
+		machine.HostIndex, machine.Slots, machine.Assignable = len(more.hostWorkers), len(machine.Ports), true
+		more.Machines, more.usage, more.free = append(more.Machines, machine), append(more.usage, Usage{}), append(more.free, machine.Capacity...)
+		more.busyCPU, more.workers, more.hostWorkers = append(more.busyCPU, 0), append(more.workers, 0), append(more.hostWorkers, 0)
+		more.Slots += machine.Slots
+		more.Capacity.Add(machine.Capacity, 1)
+	}
+	return more
+}
+
+// WithoutBlacklist gives a fleet in which no host is blacklisted.
+func (f *Fleet) WithoutBlacklist() *Fleet {
+	open := *f
+	open.Machines = slices.Clone(f.Machines)
+	for i := range open.Machines {
+		open.Machines[i].Assignable = f.Machines[i].Assignable || f.Machines[i].Blacklisted
+	}
+	return &open
+}
+
+// SharesHosts reports whether any host has several machines, as with NUMA zones.
+func (f *Fleet) SharesHosts() bool { return len(f.hostWorkers) < len(f.Machines) }
+
+// IndexOf gives the number of a supervisor's machine.
+func (f *Fleet) IndexOf(supervisorID string) int { return f.indexOf[supervisorID] }

@@ -174,6 +174,22 @@ func (g *Graph) Executor(componentID string, number int) int {
 	return g.Components[g.indexOf[componentID]].FirstExecutor + number
 }
 
+// BytesPerSec sums all flows.
+func (g *Graph) BytesPerSec() (total float64) {
+	for i := range g.Flows {
+		total += g.Flows[i].TuplesPerSec * g.Flows[i].BytesPerTuple
+	}
+	return total
+}
+
+// IdleCPU is what an executor uses while it waits for tuples that keep coming.
+func (g *Graph) IdleCPU(costs *Costs) float64 {
+	if g.settings.BoltsSpin {
+		return costs.SpinCPU
+	}
+	return costs.SleepCPU / g.settings.BoltSleepMillis
+}
+
 // Component gives the component of an executor.
 func (g *Graph) Component(executor int) *Component { return &g.Components[g.ComponentOf[executor]] }
 

@@ -65,24 +65,31 @@ func (e *Evaluator) treeMillis(queued bool, slowdown, excessDemand float64) (slo
 	return slowest
 }
 
-// pendingUtilisation is the share of a spout's window that the input fills, by Little's law. A rate that is only
-// assumed says nothing of that.
-func (e *Evaluator) pendingUtilisation(excessDemand float64) (utilisation float64) {
+// pendingUtilisation is the share of a spout's window that the input fills, by Little's law.
+func (e *Evaluator) pendingUtilisation(windowPerMilli, excessDemand float64) float64 {
+	if windowPerMilli == 0 {
+		return 0
+	}
+	return windowPerMilli * e.treeMillis(false, 1, excessDemand)
+}
+
+// windowPerMilli is the share of its window that the busiest spout emits in a millisecond. A rate that is only assumed
+// says nothing of that.
+func (e *Evaluator) windowPerMilli() (share float64) {
 	g := e.graph
 	if g.settings.MaxSpoutPending <= 0 || !g.HasRates {
 		return 0
 	}
-	treeMillis := e.treeMillis(false, 1, excessDemand)
 	for i := range g.Flows {
 		if flow := &g.Flows[i]; flow.completes {
 			spout := &g.Components[flow.To]
 			window := g.mostPending(spout) / float64(spout.Executors)
 			for i := spout.FirstExecutor; i < spout.FirstExecutor+spout.Executors; i++ {
-				utilisation = max(utilisation, flow.TuplesPerSec*g.keyShare[i]*e.pace[i]*treeMillis/1000/window)
+				share = max(share, flow.TuplesPerSec*g.keyShare[i]*e.pace[i]/1000/window)
 			}
 		}
 	}
-	return utilisation
+	return share
 }
 
 // mostPending is the most tuples that a spout component has in flight. Storm's setting is for each task.

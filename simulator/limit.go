@@ -12,8 +12,10 @@ type Estimate struct {
 	// Strain is the 4-norm of the utilisation of all that could saturate. Unlike the headroom, it shows any relief.
 	Strain              float64
 	OverloadedExecutors int
-	StarvedExecutors    int
-	LatencyMillis       float64
+	// OverloadCPU is how far those pass a core, in all.
+	OverloadCPU      float64
+	StarvedExecutors int
+	LatencyMillis    float64
 	// TransferCPU is what the threads that send and receive use.
 	TransferCPU float64
 
@@ -23,9 +25,10 @@ type Estimate struct {
 	// limitAt is the executor, or the fleet's machine or rack.
 	limitAt int
 	// utilisation is the limit's.
-	utilisation  float64
-	starvedShare float64
-	flowHops     []hops
+	utilisation     float64
+	starvedShare    float64
+	flowHops        []hops
+	zoneBytesPerSec float64
 }
 
 // The weights of Merit.
@@ -33,10 +36,11 @@ const strainWeight, latencyWeight, thriftWeight, starvedWeight = 0.25, 0.1, 0.2,
 
 // Merit is the logarithm of the headroom, tempered by the strain, the latency and the CPU that a tuple costs. Headroom
 // that is bought with far more CPU is taken from whatever else runs, or will. A starved executor saves its spinning, but
-// is parallelism that the user asked for and does not get, so that too must earn its place.
+// is parallelism that the user asked for and does not get, so that too must earn its place. Latency counts
+// for less the more of the input is held back, since those tuples wait longest of all.
 func (e *Estimate) Merit() float64 {
 	cpuAtLimit := e.usage.WorkCPU + e.usage.IdleCPU*min(1, e.utilisation)
-	return -(1-strainWeight)*math.Log(e.utilisation) - strainWeight*math.Log(e.Strain) - latencyWeight*math.Log1p(e.LatencyMillis) -
+	return -(1-strainWeight)*math.Log(e.utilisation) - strainWeight*math.Log(e.Strain) - latencyWeight*min(1, e.Headroom)*math.Log1p(e.LatencyMillis) -
 		thriftWeight*math.Log(cpuAtLimit) - starvedWeight*e.starvedShare
 }
 
@@ -62,7 +66,8 @@ func (e *Evaluator) findLimit() {
 			e.usage.add(worker.Usage, 1)
 		}
 	}
-	awaitingAcks := e.pendingUtilisation(0)
+	windowPerMilli := e.windowPerMilli()
+	awaitingAcks := e.pendingUtilisation(windowPerMilli, 0)
 	for i := range e.machines {
 		own := &e.machines[i]
 		machine, all := &e.fleet.Machines[own.index], e.fleet.usage[own.index]
@@ -79,7 +84,7 @@ func (e *Evaluator) findLimit() {
 		e.strain(cluster.LimitRackLink, e.racks[i].index, max(all.in, all.out)/e.fleet.rackLinkBytesPerSec)
 	}
 	// Short of being the limit, a window still starves whatever is for some of the time.
-	pending := e.pendingUtilisation(e.excessDemand(1 / e.utilisation))
+	pending := e.pendingUtilisation(windowPerMilli, e.excessDemand(1/e.utilisation))
 	both := math.Hypot(pending, e.utilisation)
 	e.strain(cluster.LimitPending, 0, pending)
 	e.utilisation, e.Headroom, e.Strain = both, min(cluster.MaxHeadroom, 1/both), math.Sqrt(math.Sqrt(e.Strain))

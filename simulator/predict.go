@@ -25,6 +25,7 @@ func (e *Evaluator) Prediction() cluster.Prediction {
 	if e.Headroom < 1 {
 		prediction.LatencyMillis = max(e.LatencyMillis, e.backedUpMillis())
 	}
+	prediction.PricePerHour = e.zoneBytesPerSec * 3600 / 1e9 * e.fleet.ZonePricePerGB
 	priced := map[int]bool{}
 	for _, used := range e.machines {
 		if machine := &e.fleet.Machines[used.index]; e.fleet.HostWorkers(used.index) == 0 && !priced[machine.HostIndex] {
@@ -51,6 +52,9 @@ func (e *Evaluator) Traffic() cluster.TrafficMBPerSec {
 	crossing, _ := e.crossing(func(flow *Flow) float64 { return flow.TuplesPerSec * flow.BytesPerTuple / 1e6 })
 	return cluster.TrafficMBPerSec{Workers: crossing[WorkerLevel], Supervisors: crossing[MachineLevel], Racks: crossing[RackLevel]}
 }
+
+// IsOverloaded reports whether any executor of a component is, in the last estimate.
+func (e *Evaluator) IsOverloaded(component int) bool { return e.components[component].isOverloaded }
 
 // WorkerUsage is that of one worker in the last estimate.
 func (e *Evaluator) WorkerUsage(worker int) Usage { return e.workers[worker].Usage }

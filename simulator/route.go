@@ -10,6 +10,16 @@ type scopeState struct {
 	receiving, sending peers
 }
 
+// zoneScope is the part of a scope that lies in one zone. Shuffle knows nothing of zones.
+type zoneScope struct {
+	level    Level
+	at, zone int
+}
+
+func (e *Evaluator) inZone(level Level, place *Place) zoneScope {
+	return zoneScope{level, place[level], e.fleet.Machines[e.machines[place[MachineLevel]].index].ZoneIndex}
+}
+
 // hops are the shares of a flow that cross each boundary.
 type hops [Boundaries]float64
 
@@ -43,6 +53,13 @@ func (e *Evaluator) route(index int) {
 		e.scopes[wholeCluster][0].receiving |= 1 << (place[WorkerLevel] & 63)
 	}
 	e.scopes[wholeCluster][0].receivers = 1
+	if e.zoneReceivers != nil {
+		clear(e.zoneReceivers)
+		for i := range receivers {
+			e.zoneReceivers[e.inZone(RackLevel, &receivers[i].place)] += weightOf(i)
+			e.zoneReceivers[e.inZone(wholeCluster, &receivers[i].place)] += weightOf(i)
+		}
+	}
 
 	costs := flowCosts{
 		flow.TuplesPerSec, flow.TuplesPerSec * flow.BytesPerTuple,
@@ -106,6 +123,9 @@ func (e *Evaluator) send(sender *executorState, share float64, routing Routing, 
 		scope.escaping += share
 		leaving[level] = max(0, share-perReceiver*scope.receivers)
 		crossing[level] += leaving[level]
+	}
+	if e.zoneReceivers != nil && reach >= RackLevel {
+		e.zoneBytesPerSec += max(0, share-perReceiver*e.zoneReceivers[e.inZone(reach, place)]) * costs.bytesPerSec
 	}
 	worker := &e.workers[place[WorkerLevel]]
 	pool.sending |= 1 << (place[WorkerLevel] & 63)

@@ -24,11 +24,15 @@ func (c *Cluster) startJVM(name string, conf Conf, mainAndArgs ...string) (*Proc
 	return c.start(name, c.javaCommand(line))
 }
 
-func (c *Cluster) javaLine(confPath string, arguments ...string) []string {
-	line := []string{"java"}
+func javaBinary() string {
 	if home := os.Getenv("JAVA_HOME"); home != "" {
-		line[0] = filepath.Join(home, "bin", "java") // As the supervisor chooses it for workers.
+		return filepath.Join(home, "bin", "java") // As the supervisor chooses it for workers.
 	}
+	return "java"
+}
+
+func (c *Cluster) javaLine(confPath string, arguments ...string) []string {
+	line := []string{javaBinary()}
 	if !c.options.StockDaemons {
 		line = append(line, quickStart...)
 	}

@@ -6,8 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"stormbridge/policy/layout"
 	"stormbridge/scheduler"
 )
+
+const leastEffort, mostEffort = 0.01, 1000
 
 func newPlanCommand() *cobra.Command {
 	var asJSON, rebalance bool
@@ -21,8 +24,15 @@ func newPlanCommand() *cobra.Command {
 		Example: "  stormbridge plan examples/orders.yaml\n  stormbridge snapshot | stormbridge plan --rebalance -",
 		Args:    oneSnapshot,
 		RunE: func(command *cobra.Command, args []string) error {
-			if policy != "auto" && policy != "randommove" {
-				return fmt.Errorf("--policy: want auto or randommove, got %q", policy)
+			switch policy {
+			case "auto", "randommove":
+			case "published":
+				options.Without = layout.AllAdditions
+			default:
+				return fmt.Errorf("--policy: want auto, randommove or published, got %q", policy)
+			}
+			if !(options.Effort >= leastEffort && options.Effort <= mostEffort) {
+				return fmt.Errorf("--effort: want %g to %d, got %g", leastEffort, mostEffort, options.Effort)
 			}
 			snapshot, err := readSnapshot(args[0], command.InOrStdin())
 			if err != nil {
@@ -41,7 +51,8 @@ func newPlanCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&asJSON, "json", false, "print the plan as JSON")
 	flags.BoolVar(&rebalance, "rebalance", false, "plan as if every topology were rebalanced, and compare with what runs")
-	flags.StringVar(&policy, "policy", "auto", "auto (the best by the simulator) or randommove")
+	flags.StringVar(&policy, "policy", "auto", "auto (the best by the simulator), randommove, or published (randommove without our additions)")
+	flags.Float64Var(&options.Effort, "effort", 1, "how many times as long to search as the daemon does")
 	flags.Uint64Var(&options.Seed, "seed", scheduler.DefaultSeed, "seed of the search")
 	return command
 }

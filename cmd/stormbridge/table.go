@@ -20,6 +20,9 @@ func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) er
 		t, p := &snapshot.Topologies[i], &plan.Topologies[i]
 		fmt.Fprintf(table, "%s: %s\n", printable(t.DisplayName()), printable(p.Summary(t, hosts)))
 		printWorkers(table, t, p, hosts)
+		for _, eviction := range p.Evictions {
+			fmt.Fprintf(table, "  evicted: %s, since %s\n", cluster.Plural(len(eviction.Stops), "worker"), printable(eviction.Why))
+		}
 		if p.Why != "" {
 			fmt.Fprintf(table, "  why: %s\n", p.Why)
 		}

@@ -5,18 +5,18 @@ import (
 	"stormbridge/simulator"
 )
 
-// Crowding counts Storm's own executors that are in a worker beyond their component's even share. Ackers are free to
-// go where they cost least once it is known what they cost. Counts is scratch, with a place for every worker.
-func Crowding(g *simulator.Graph, p simulator.Placement, workers int, counts []int) (crowding int) {
-	for i := range g.Components {
-		c := &g.Components[i]
-		if !cluster.IsSystemID(c.ID) || c.ID == cluster.AckerID && g.IsMeasured() {
-			continue
-		}
-		clear(counts)
-		for _, worker := range p.WorkerOf[c.FirstExecutor:][:c.Executors] {
-			if counts[worker]++; counts[worker] > (c.Executors+workers-1)/workers {
-				crowding++
+// StaysSpread reports whether a component is one of Storm's own, which share no worker while another has none. Ackers
+// are free to go where they cost least once it is known what they cost.
+func StaysSpread(g *simulator.Graph, c *simulator.Component) bool {
+	return cluster.IsSystemID(c.ID) && (c.ID != cluster.AckerID || !g.IsMeasured())
+}
+
+// Crowding counts such executors that are in a worker beyond their component's even share.
+func (l *Layout) Crowding() (crowding int) {
+	for component := range l.Graph.Components {
+		if c := &l.Graph.Components[component]; StaysSpread(l.Graph, c) {
+			for worker := range l.Workers {
+				crowding += max(0, l.Count(worker, component)-(c.Executors+l.InUse-1)/l.InUse)
 			}
 		}
 	}

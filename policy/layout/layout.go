@@ -1,128 +1,62 @@
-// Package layout is what the policies share: the problem of placing one topology, a placement under
-// construction, and the fitness of a machine.
 package layout
 
 import (
-	"math"
 	"slices"
 
 	"stormbridge/simulator"
 )
 
-// NoLimit stands for a count that nothing bounds.
-const NoLimit = math.MaxInt32
-
-// Limits bound a topology's workers.
-type Limits struct {
-	MaxWorkers, MaxExecutorsPerWorker int
-	// The sum of a worker's on-heap requests becomes its -Xmx, so too little is as harmful as too much.
-	MinHeapMB, MaxHeapMB  float64
-	OneComponentPerWorker bool
-	// HardCapacity forbids overdrawing a machine's declared resources, which is otherwise only avoided.
-	HardCapacity bool
-}
-
-// Problem is one topology to place. A policy does not change it.
-type Problem struct {
-	Graph *simulator.Graph
-	// Others holds every topology but this one.
-	Others *simulator.Fleet
-	// Running holds the healthy workers, whose executors stay where they are.
-	Running simulator.Placement
-	// Reopenable lists those whose slots could be assigned again, as a last resort.
-	Reopenable []int
-	Limits
-	// Apart, if set, is by component. It is a hint for starts, not a limit.
-	Apart []Apart
-}
-
-// Apart lists the components that should not share a place with one.
-type Apart struct {
-	Components []int
-	// IsSender is set if it sends to any of them.
-	IsSender bool
-}
-
-// IsRunning reports whether the executor is in a healthy worker.
-func (p *Problem) IsRunning(executor int) bool {
-	return p.Running.WorkerOf[executor] != simulator.Unplaced
-}
-
-// Unplaced sums the executors that are in no healthy worker.
-func (p *Problem) Unplaced() (all Contents) {
-	for executor, component := range p.Graph.ComponentOf {
-		if !p.IsRunning(executor) {
-			all.Add(p.Graph, component)
-		}
-	}
-	return all
-}
-
-// Layout is a placement under construction. Its first workers are those of Problem.Running.
+// Layout is a placement under construction. Its first workers are those of Problem.Running. A worker counts only
+// while it holds an executor, and a finished layout has none that is empty.
 type Layout struct {
 	*Problem
 	simulator.Placement
 	// Fleet holds the other topologies and this one.
 	Fleet   *simulator.Fleet
 	Workers []Worker
+	// InUse counts the workers that hold an executor.
+	InUse int
 	// Start describes how the layout was first made.
 	Start string
 	// Packed is set when the layout aims at few machines, and not at even load.
 	Packed bool
 	// FixedWorkers is set when it aims at the count of workers that it has.
 	FixedWorkers bool
+
+	// seatOf is, by executor, its place among its worker's members.
+	seatOf []int
+	// onMachine and onHost are kept only where a rule needs them.
+	onMachine map[int]tally
+	onHost    map[int]int
+	last      journal
 }
 
-// Worker sums what a worker holds.
+// Worker sums what a worker holds, with Storm's overhead.
 type Worker struct {
 	simulator.Load
-	Contents
+	HeapMB  float64
+	Members []int
 	// New is false for a healthy worker. A search leaves those alone.
-	New bool
-}
-
-// Contents is what a worker's limits are held against.
-type Contents struct {
-	HeapMB    float64
-	Executors int
-	// Component is that of the last executor added.
-	Component int
-	Mixed     bool
-}
-
-// Add counts in an executor of a component.
-func (c *Contents) Add(g *simulator.Graph, component int) {
-	*c = c.plus(Contents{HeapMB: g.Components[component].OnHeapMB, Executors: 1, Component: component})
-}
-
-func (c Contents) plus(other Contents) Contents {
-	mixed := c.Mixed || other.Mixed || c.Executors > 0 && c.Component != other.Component
-	return Contents{c.HeapMB + other.HeapMB, c.Executors + other.Executors, other.Component, mixed}
-}
-
-// Admits reports whether a worker stays within the limits with one more executor of a component.
-func (p *Problem) Admits(worker Contents, component int) bool {
-	worker.Add(p.Graph, component)
-	return p.Allows(worker)
-}
-
-// Allows reports whether a worker is within the upper limits.
-func (l Limits) Allows(worker Contents) bool {
-	return worker.HeapMB <= l.MaxHeapMB+simulator.Slack && worker.Executors <= l.MaxExecutorsPerWorker &&
-		(!l.OneComponentPerWorker || !worker.Mixed)
+	New  bool
+	held tally
 }
 
 // New lays out the healthy workers and nothing else.
 func New(p *Problem, start string) *Layout {
-	l := &Layout{Problem: p, Fleet: p.Others.Clone(), Start: start}
-	if p.Apart != nil {
+	l := laidOut(p, p.Others.Clone(), p.Running)
+	if l.Start = start; p.Apart != nil {
 		l.Start += ", with narrow senders apart"
 	}
-	l.WorkerOf = slices.Repeat([]int{simulator.Unplaced}, len(p.Running.WorkerOf))
-	for _, machine := range p.Running.MachineOf {
-		l.Workers[l.AddWorker(machine)].New = false
+	return l
+}
+
+func laidOut(p *Problem, fleet *simulator.Fleet, placement simulator.Placement) *Layout {
+	l := &Layout{Problem: p, Fleet: fleet, seatOf: make([]int, len(placement.WorkerOf)), onMachine: map[int]tally{}, onHost: map[int]int{}}
+	l.WorkerOf = slices.Repeat([]int{simulator.Unplaced}, len(placement.WorkerOf))
+	for worker, machine := range placement.MachineOf {
+		l.Workers[l.AddWorker(machine)].New = worker >= len(p.Running.MachineOf)
 	}
-	for executor, worker := range p.Running.WorkerOf {
+	for executor, worker := range placement.WorkerOf {
 		if worker != simulator.Unplaced {
 			l.Put(executor, worker)
 		}
@@ -130,66 +64,145 @@ func New(p *Problem, start string) *Layout {
 	return l
 }
 
-// Rearranged lays the same problem out as a placement says, leaving out its empty workers.
-func (l *Layout) Rearranged(p simulator.Placement) *Layout {
-	next := New(l.Problem, "")
-	next.Start, next.Packed = l.Start, l.Packed
-	numbers := slices.Repeat([]int{simulator.Unplaced}, len(p.MachineOf))
-	for worker := range l.Running.MachineOf {
-		numbers[worker] = worker
+// Book puts a topology on a fleet, or takes it off for a sign of -1.
+func Book(fleet *simulator.Fleet, g *simulator.Graph, needs *Needs, p simulator.Placement, sign int) {
+	for _, machine := range p.MachineOf {
+		fleet.Add(machine, simulator.EmptyWorker, sign)
 	}
+	inWorker, onMachine := map[int]tally{}, map[int]tally{}
 	for executor, worker := range p.WorkerOf {
-		if numbers[worker] == simulator.Unplaced {
-			numbers[worker] = next.AddWorker(p.MachineOf[worker])
+		if worker == simulator.Unplaced {
+			continue
 		}
-		if !l.IsRunning(executor) {
-			next.Put(executor, numbers[worker])
+		machine, component := p.MachineOf[worker], g.ComponentOf[executor]
+		if fleet.Add(machine, g.Load(executor), sign); needs.hasOverhead {
+			needs.overhead(g, component, inWorker[worker], onMachine[machine]).take(fleet.Free(machine), float64(sign))
+			inWorker[worker], onMachine[machine] = inWorker[worker].plus(component, 1), onMachine[machine].plus(component, 1)
 		}
 	}
+}
+
+func (o overhead) take(free simulator.Resources, times float64) {
+	free[simulator.CPU] -= times * o.cpu
+	free[simulator.MemoryMB] -= times * (o.workerMB + o.machineMB)
+}
+
+// Copy gives the same layout of another problem, which has the same graph and healthy workers.
+func (l *Layout) Copy(p *Problem) *Layout { return l.rearranged(p, l.Placement) }
+
+// Rearranged lays the same problem out as a placement says, leaving out its empty workers.
+func (l *Layout) Rearranged(placement simulator.Placement) *Layout {
+	return l.rearranged(l.Problem, placement)
+}
+
+func (l *Layout) rearranged(p *Problem, placement simulator.Placement) *Layout {
+	numbers := make([]int, len(placement.MachineOf))
+	for _, worker := range placement.WorkerOf {
+		numbers[worker] = 1
+	}
+	compact := simulator.Placement{WorkerOf: make([]int, len(placement.WorkerOf))}
+	for worker, machine := range placement.MachineOf {
+		if numbers[worker] > 0 {
+			numbers[worker], compact.MachineOf = len(compact.MachineOf), append(compact.MachineOf, machine)
+		}
+	}
+	for executor, worker := range placement.WorkerOf {
+		compact.WorkerOf[executor] = numbers[worker]
+	}
+	next := laidOut(p, p.Others.Clone(), compact)
+	next.Start, next.Packed, next.FixedWorkers = l.Start, l.Packed, l.FixedWorkers
 	return next
 }
 
-// Rebase carries the layout over to a fleet on which the other topologies have since moved. With nil, it only
-// lets go of its fleets, whose size is the cluster's, until the next Rebase.
-func (l *Layout) Rebase(others *simulator.Fleet) {
-	problem := *l.Problem
-	problem.Others = others
-	if l.Problem, l.Fleet = &problem, nil; others != nil {
-		l.Fleet = others.Clone()
-		l.Fleet.AddPlacement(l.Graph, l.Placement, 1)
+// On gives the layout on a fleet where the other topologies have since moved. With nil, it only lets go of its
+// fleets, whose size is the cluster's.
+func (l *Layout) On(others *simulator.Fleet) *Layout {
+	moved, problem := *l, *l.Problem
+	moved.Problem, moved.Fleet, problem.Others = &problem, nil, others
+	if others != nil {
+		moved.Fleet = others.Clone()
+		Book(moved.Fleet, l.Graph, l.Needs, l.Placement, 1)
 	}
+	return &moved
 }
 
-// AddWorker opens an empty worker on a machine and returns its number.
+// AddWorker gives the number of a further empty worker on a machine.
 func (l *Layout) AddWorker(machine int) int {
-	worker := Worker{Load: l.Fleet.NewLoad(), New: true}
-	worker.Load.Add(simulator.EmptyWorker, 1)
-	l.Workers, l.MachineOf = append(l.Workers, worker), append(l.MachineOf, machine)
-	l.Fleet.Add(machine, simulator.EmptyWorker, 1)
+	l.Workers, l.MachineOf = append(l.Workers, Worker{Load: l.Fleet.NewLoad(), New: true}), append(l.MachineOf, machine)
 	return len(l.Workers) - 1
 }
 
-// Put moves an executor into a worker, from the one that it is in, if any.
-func (l *Layout) Put(executor, worker int) {
-	load := l.Graph.Load(executor)
-	if old := l.WorkerOf[executor]; old != simulator.Unplaced {
-		l.Workers[old].Load.Add(load, -1)
-		l.Workers[old].HeapMB -= l.Graph.Component(executor).OnHeapMB
-		l.Workers[old].Executors--
-		l.Fleet.Add(l.MachineOf[old], load, -1)
+// Spare gives an empty worker on a machine: the last worker, if that is empty.
+func (l *Layout) Spare(machine int) int {
+	last := len(l.Workers) - 1
+	if last < 0 || len(l.Workers[last].Members) > 0 {
+		return l.AddWorker(machine)
 	}
-	l.WorkerOf[executor] = worker
-	l.Workers[worker].Load.Add(load, 1)
-	l.Workers[worker].Contents.Add(l.Graph, l.Graph.ComponentOf[executor])
-	l.Fleet.Add(l.MachineOf[worker], load, 1)
+	l.MachineOf[last] = machine
+	return last
 }
 
-// MoveWorker moves a whole worker to another machine.
-func (l *Layout) MoveWorker(worker, machine int) {
-	l.Fleet.Add(l.MachineOf[worker], l.Workers[worker].Load, -1)
-	l.MachineOf[worker] = machine
-	l.Fleet.Add(machine, l.Workers[worker].Load, 1)
+// Trim drops the empty workers at the end.
+func (l *Layout) Trim() {
+	for last := len(l.Workers) - 1; last >= 0 && len(l.Workers[last].Members) == 0; last-- {
+		l.Workers, l.MachineOf = l.Workers[:last], l.MachineOf[:last]
+	}
 }
+
+// Put moves an executor into a worker, or out of any for Unplaced. It asks no rule.
+func (l *Layout) Put(executor, worker int) {
+	component := l.Graph.ComponentOf[executor]
+	if old := l.WorkerOf[executor]; old != simulator.Unplaced {
+		members := l.Workers[old].Members
+		seat, last := l.seatOf[executor], members[len(members)-1]
+		members[seat], l.seatOf[last], l.Workers[old].Members = last, seat, members[:len(members)-1]
+		l.count(old, component, -1)
+		l.book(executor, old, -1)
+	}
+	if l.WorkerOf[executor] = worker; worker != simulator.Unplaced {
+		l.book(executor, worker, 1)
+		l.count(worker, component, 1)
+		w := &l.Workers[worker]
+		l.seatOf[executor], w.Members = len(w.Members), append(w.Members, executor)
+	}
+}
+
+func (l *Layout) count(worker, component, step int) {
+	l.Workers[worker].held = l.Workers[worker].held.plus(component, step)
+	if machine := l.MachineOf[worker]; l.Needs.byMachine {
+		l.onMachine[machine] = l.onMachine[machine].plus(component, step)
+	}
+}
+
+// book adds or takes the load of an executor that is not among the worker's members.
+func (l *Layout) book(executor, worker, sign int) {
+	w, machine, load := &l.Workers[worker], l.MachineOf[worker], l.Graph.Load(executor)
+	if len(w.Members) == 0 {
+		load.CPU, load.Workers = load.CPU+simulator.EmptyWorker.CPU, 1
+		if l.InUse += sign; l.MaxWorkersPerHost > 0 {
+			l.onHost[l.Fleet.Machines[machine].HostIndex] += sign
+		}
+	}
+	w.Load.Add(load, sign)
+	w.HeapMB += float64(sign) * l.Graph.Component(executor).OnHeapMB
+	if l.Fleet.Add(machine, load, sign); l.Needs.hasOverhead {
+		o := l.overhead(worker, l.Graph.ComponentOf[executor])
+		o.take(l.Fleet.Free(machine), float64(sign))
+		w.HeapMB += float64(sign) * o.heapMB
+		o.machineMB = 0
+		o.take(w.Request, float64(-sign))
+	}
+}
+
+func (l *Layout) overhead(worker, component int) overhead {
+	if !l.Needs.hasOverhead {
+		return overhead{}
+	}
+	return l.Needs.overhead(l.Graph, component, l.Workers[worker].held, l.onMachine[l.MachineOf[worker]])
+}
+
+// Count is the number of a component's executors in a worker.
+func (l *Layout) Count(worker, component int) int { return l.Workers[worker].held.count(component) }
 
 // Machines lists the machines that hold the layout's workers, in order.
 func (l *Layout) Machines() []int { return slices.Compact(slices.Sorted(slices.Values(l.MachineOf))) }

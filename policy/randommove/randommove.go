@@ -3,105 +3,139 @@
 package randommove
 
 import (
-	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 
 	"stormbridge/policy/layout"
-	"stormbridge/simulator"
 )
 
 const (
 	// imbalance is ε of C1: no move takes a block further than this above the mean load.
 	imbalance = 0.2
-	// restlessShare gives θ of C2: the search has settled when no more than this share of the vertices drew a gain.
-	restlessShare = 0.005
-	// A few vertices can draw nothing by chance, so C2 must hold over this many draws in a row, and two sweeps.
-	settledDraws = 200
-	// maxSweeps bounds the work by count, so that a seed gives the same plan on any machine.
-	maxSweeps = 30
 	// minGain keeps rounding from counting as a gain.
 	minGain = 1e-9
-	// maxTrafficCells bounds memory, to 256 MB. Past it, which takes thousands of components, the start stands.
-	maxTrafficCells = 32 << 20
+	// maxCells bounds the counts, to 256 MB. Past it, which takes thousands of components, the start stands.
+	maxCells = 32 << 20
 )
 
-// Result says what a search did.
+// Effort bounds a search.
+type Effort struct {
+	// Draws bounds the work by count, so that a seed gives the same plan on any machine.
+	Draws int
+	// MaxWorkers lets a packed layout change its count of workers, up to so many. With 0 it stays.
+	MaxWorkers int
+	// Spares are the machines that it may use beside those that the layout has.
+	Spares []int
+}
+
+// Result is what a search found.
 type Result struct {
-	Moves int
+	// Layout is the start itself if nothing was better.
+	Layout *layout.Layout
+	Moves  int
 	// Cut sums the blocks' fitness: the weight of the edges that leave them, and of skew.
 	Cut float64
 }
 
-// Improve moves the new workers of a complete layout, and their executors, for as long as that gains.
-func Improve(l *layout.Layout, rng *rand.Rand) Result {
-	if len(l.Workers) < 2 || simulator.TrafficCells(l.Graph, 2*len(l.Workers)) > maxTrafficCells {
-		return Result{}
+// Improve moves the new workers of a complete layout, and their executors.
+func Improve(l *layout.Layout, rng *rand.Rand, effort Effort) Result {
+	if !canSearch(l) {
+		return Result{Layout: l}
 	}
-	s := newSearch(l, rng)
-	executors, workers := newExecutorLevel(s), newWorkerLevel(s)
-	result := Result{Moves: s.settle(executors)}
-	if moves := s.settle(workers); moves > 0 {
-		result.Moves += moves + s.settle(executors)
+	s := newSearch(l, rng, effort)
+	find := s.anneal
+	if !l.Uses(layout.Annealing) {
+		find = s.spinWheel
 	}
-	result.Cut = s.traffic.Cost()
-	return result
+	moves, gain := find(effort)
+	if gain < minGain {
+		return Result{Layout: l}
+	}
+	return Result{l.Rearranged(s.Placement), moves, s.cut.cost}
 }
 
-// move takes a vertex to a block. If that has no room, a partner there takes the vertex's place.
-type move struct {
-	vertex, from, to int
-	partner          int
-	// turn is its place in the roulette's order.
-	turn float64
+func canSearch(l *layout.Layout) bool {
+	const rowsForEachComponent, placesForEachWorker = 2, 4
+	return len(l.Workers) > 1 && l.Workers[len(l.Workers)-1].New && rowsForEachComponent*len(l.Graph.Components)*placesForEachWorker*len(l.Workers) <= maxCells
 }
 
-const noPartner = -1
+// The temperature starts at a share of a small loss, and falls to a share of that.
+var (
+	LossQuantile     = 0.5
+	FirstTemperature = 0.3
+	Cooling          = 0.003
+)
 
-// level is vertices in blocks: executors in workers, or workers on machines.
-type level interface {
-	vertices() []int
-	blockOf(vertex int) int
-	// draw picks a move toward one of the vertex's neighbours.
-	draw(vertex int) (m move, found bool)
-	// gain is f: the cost that the move would save. It is 0 if the move would break C1 or a limit.
-	gain(m move) float64
-	// machineOf is the machine of a block.
-	machineOf(block int) int
-	apply(m move)
-}
+const (
+	samples = 200
+	// greedyShare is the last part of the draws, in which only gains are taken.
+	greedyShare = 0.1
+)
 
-// settle is the method's loop, and returns the number of moves made. The published form makes one move for
-// each sweep of draws, which is quadratic. This one spins the wheel until every positive draw has had its turn.
-func (s *search) settle(l level) (moves int) {
-	vertices := l.vertices()
-	var wheel []move
-	for sweep, quietSweeps := 0, 0; sweep < maxSweeps && (quietSweeps < 2 || quietSweeps*len(vertices) < settledDraws); sweep++ {
-		wheel = wheel[:0]
-		for _, vertex := range vertices {
-			if m, found := l.draw(vertex); found {
-				if gain := l.gain(m); gain > minGain {
-					// Sorting by exponential draws over g × f is a roulette wheel without replacement.
-					m.turn = s.rng.ExpFloat64() / (fitness(s.Fleet, l.machineOf(m.to)) * gain)
-					wheel = append(wheel, m)
-				}
+// anneal takes every gain, and a loss with a chance that falls as it goes on.
+func (s *search) anneal(effort Effort) (moves int, total float64) {
+	const stages = 64
+	first, cooling, draws := FirstTemperature*s.usualLoss(), Cooling, effort.Draws
+	for stage := range stages {
+		temperature := 0.0
+		if done := float64(stage) / stages / (1 - greedyShare); done < 1 {
+			temperature = first * math.Pow(cooling, done)
+		}
+		for range (draws + stages - 1) / stages {
+			gain, allowed := s.drawAny()
+			if !allowed {
+				continue
+			}
+			if !s.accepts(gain, temperature) {
+				s.drop()
+			} else if s.keep() {
+				moves, total = moves+1, total+gain
 			}
 		}
-		slices.SortFunc(wheel, func(a, b move) int { return cmp.Or(cmp.Compare(a.turn, b.turn), a.vertex-b.vertex) })
-		for _, m := range wheel {
-			if l.blockOf(m.vertex) == m.from && (m.partner == noPartner || l.blockOf(m.partner) == m.to) && l.gain(m) > minGain {
-				l.apply(m)
-				moves++
-			}
-		}
-		if quietSweeps++; float64(len(wheel)) > restlessShare*float64(len(vertices)) {
-			quietSweeps = 0
-		}
 	}
-	return moves
+	return moves, total
 }
 
-// fitness is g, kept above zero so that a full machine still has a place on the wheel.
-func fitness(fleet *simulator.Fleet, machine int) float64 {
-	return max(0.01, layout.FitnessFor(fleet, machine, simulator.Load{}))
+// accepts is Metropolis's rule. Moves that change nothing only stir, so few are worth the time, and fewer if they are large.
+func (s *search) accepts(gain, temperature float64) bool {
+	switch {
+	case gain > minGain:
+		return true
+	case gain > -minGain:
+		return s.below(2*s.move.executors) == 0
+	}
+	return gain > -10*temperature && gain > temperature*math.Log(s.share())
+}
+
+func (s *search) drawAny() (gain float64, allowed bool) {
+	odds := workerOdds
+	if s.OneComponentPerWorker || s.MaxExecutorsPerWorker == 1 {
+		odds = 16 - groupOdds
+	}
+	if len(s.machines) > 1 && s.happens(odds) {
+		allowed = s.drawWorker(s.anyVertex())
+	} else {
+		allowed = s.drawExecutor(s.anyVertex())
+	}
+	if !allowed {
+		return 0, false
+	}
+	return s.gain()
+}
+
+// usualLoss samples the moves that lose.
+func (s *search) usualLoss() float64 {
+	var losses []float64
+	for range samples {
+		if gain, allowed := s.drawAny(); allowed {
+			if s.drop(); gain < -minGain {
+				losses = append(losses, -gain)
+			}
+		}
+	}
+	if slices.Sort(losses); len(losses) == 0 {
+		return 0
+	}
+	return losses[int(LossQuantile*float64(len(losses)))]
 }

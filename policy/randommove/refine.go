@@ -21,44 +21,41 @@ type Bounds struct {
 	Work int
 	// MaxWorkers lets the count of workers change, up to so many. With 0 it stays.
 	MaxWorkers int
-	// OpensPriced lets it use priced machines that run nothing yet.
-	OpensPriced bool
 }
 
 // Refine makes random moves on the simulator itself, where Improve goes by the cut. That sees what a cut cannot: the
 // worker too many, the machine that saturates first, the sender that starves its receivers. It gives the best layout
 // that it met, or nil if that is the one it started from or the work allows no useful search.
 func Refine(l *layout.Layout, rng *rand.Rand, bounds Bounds) *layout.Layout {
-	r := newRefinement(l, rng, bounds)
-	steps := min(bounds.Work/simulator.Work(l.Graph), stepsForEachExecutor*len(r.movable))
-	if steps < leastStepsForEachExecutor*len(r.movable) || len(r.movable) == 0 {
+	movable, _, _ := l.Unplaced()
+	if !CanRefine(l.Problem, bounds.Work) || len(l.Workers) == len(l.Running.MachineOf) {
 		return nil
 	}
+	r, steps := newRefinement(l, rng, bounds), min(bounds.Work/simulator.Work(l.Graph), stepsForEachExecutor*movable)
 	evaluator := simulator.NewEvaluator(l.Graph, l.Others, len(r.MachineOf))
-	counts := make([]int, len(r.MachineOf))
-	score := func(workers int) float64 {
+	score := func() float64 {
 		estimate := evaluator.Evaluate(r.Placement)
-		faults := estimate.OverloadedExecutors + layout.Crowding(l.Graph, r.Placement, workers, counts)
-		return estimate.Merit() - faultPenalty*float64(faults)
+		return estimate.Merit() - faultPenalty*float64(estimate.OverloadedExecutors+r.Crowding())
 	}
-	first := score(len(l.Workers))
-	current, currentScore, best, bestScore := clonePlacement(r.Placement), first, clonePlacement(r.Placement), first
+	first := score()
+	best := simulator.Placement{WorkerOf: slices.Clone(r.WorkerOf), MachineOf: slices.Clone(r.MachineOf)}
+	currentScore, bestScore := first, first
 	for step := range steps {
 		temperature := firstTemperature * math.Pow(lastTemperature/firstTemperature, float64(step)/float64(steps))
 		if !r.move() {
 			continue
 		}
-		if workers, allowed := r.allow(r.Placement); allowed {
-			if now := score(workers); now > currentScore-temperature*rng.ExpFloat64() {
-				if copyPlacement(current, r.Placement); now > bestScore {
-					copyPlacement(best, r.Placement)
+		if r.isAllowed() {
+			if now := score(); now > currentScore-temperature*rng.ExpFloat64() {
+				if currentScore = now; now > bestScore {
+					copy(best.WorkerOf, r.WorkerOf)
+					copy(best.MachineOf, r.MachineOf)
 					bestScore = now
 				}
-				currentScore = now
 				continue
 			}
 		}
-		copyPlacement(r.Placement, current)
+		r.Undo()
 	}
 	if bestScore < first+minGain {
 		return nil
@@ -66,43 +63,63 @@ func Refine(l *layout.Layout, rng *rand.Rand, bounds Bounds) *layout.Layout {
 	return l.Rearranged(best)
 }
 
+// CanRefine reports whether so much work allows a useful search.
+func CanRefine(p *layout.Problem, work int) bool {
+	movable, _, _ := p.Unplaced()
+	return p.Uses(layout.Refining) && movable > 0 && work/simulator.Work(p.Graph) >= leastStepsForEachExecutor*movable
+}
+
 const stepsForEachExecutor, leastStepsForEachExecutor = 250, 3
 
-func clonePlacement(p simulator.Placement) simulator.Placement {
-	return simulator.Placement{WorkerOf: slices.Clone(p.WorkerOf), MachineOf: slices.Clone(p.MachineOf)}
-}
-
-func copyPlacement(to, from simulator.Placement) {
-	copy(to.WorkerOf, from.WorkerOf)
-	copy(to.MachineOf, from.MachineOf)
-}
-
-// refinement is a placement with spare workers, which count only while they hold an executor.
+// refinement is a copy of a layout with spare workers.
 type refinement struct {
-	simulator.Placement
-	*rules
-	graph *simulator.Graph
-	rng   *rand.Rand
+	*layout.Layout
+	rng *rand.Rand
 	// movable are the executors of new workers, which are numbered from firstNew.
 	movable  []int
 	firstNew int
+	machines []int
+	// fixedWorkers is the count that must stay, or 0.
+	fixedWorkers int
+	moves        []layout.Move
 }
 
-// spareWorkers is how many more workers than the start's a refinement can reach.
-const spareWorkers = 4
+// How many more workers and machines than the start's a refinement can reach.
+const spareWorkers, spareMachinesToRefine = 4, 4
 
 func newRefinement(l *layout.Layout, rng *rand.Rand, bounds Bounds) *refinement {
-	r := &refinement{Placement: clonePlacement(l.Placement), graph: l.Graph, rng: rng, firstNew: len(l.Running.MachineOf)}
-	for len(r.MachineOf) < min(bounds.MaxWorkers, l.MaxWorkers, len(l.Workers)+spareWorkers) {
-		r.MachineOf = append(r.MachineOf, r.MachineOf[len(l.Workers)-1])
+	r := &refinement{Layout: l.Loosened(), rng: rng, firstNew: len(l.Running.MachineOf)}
+	if r.HardCapacity = true; bounds.MaxWorkers == 0 {
+		r.fixedWorkers = r.InUse
+	}
+	r.machines = slices.Compact(slices.Sorted(slices.Values(l.MachineOf[r.firstNew:])))
+	for _, machine := range r.machines {
+		free := r.Fleet.Free(machine)
+		for resource := range free {
+			free[resource] = max(0, free[resource]) // What the layout overdraws it may go on overdrawing.
+		}
+		// Declared CPU is too weak a reason to overrule the start's choice of machines, which also weighs slots and memory.
+		if !l.Graph.IsMeasured() {
+			r.Fleet.Add(machine, simulator.Load{Workers: r.Fleet.FreeSlots(machine)}, 1)
+		}
+	}
+	if l.Graph.IsMeasured() {
+		r.machines = append(r.machines, FittestSpares(l, spareMachinesToRefine)...)
+	}
+	for len(r.Workers) < min(bounds.MaxWorkers, l.MaxWorkers, l.InUse+spareWorkers) {
+		r.AddWorker(r.MachineOf[l.InUse-1])
 	}
 	for executor, worker := range l.WorkerOf {
 		if worker >= r.firstNew {
 			r.movable = append(r.movable, executor)
 		}
 	}
-	r.rules = newRules(l, len(r.MachineOf), bounds)
 	return r
+}
+
+func (r *refinement) isAllowed() bool {
+	return (r.fixedWorkers == 0 || r.InUse == r.fixedWorkers) &&
+		!slices.ContainsFunc(r.Workers[r.firstNew:], func(w layout.Worker) bool { return len(w.Members) > 0 && w.HeapMB < r.MinHeapMB-simulator.Slack })
 }
 
 func (r *refinement) anyExecutor() int { return r.movable[r.rng.IntN(len(r.movable))] }
@@ -114,12 +131,12 @@ func (r *refinement) anyWorker() int { return r.firstNew + r.rng.IntN(len(r.Mach
 // past the cliffs of shuffle, and the cost of a worker, which no single move can.
 func (r *refinement) move() bool {
 	executor := r.anyExecutor()
-	component, from, to := r.graph.ComponentOf[executor], r.WorkerOf[executor], r.anyWorker()
+	component, from, to := r.Graph.ComponentOf[executor], r.WorkerOf[executor], r.anyWorker()
 	roll := r.rng.IntN(20)
-	if roll < 2 {
+	if r.moves = r.moves[:0]; roll < 2 {
 		return r.moveWorker(from)
 	}
-	if !slices.Contains(r.WorkerOf, to) {
+	if len(r.Workers[to].Members) == 0 {
 		if r.MachineOf[to] = r.machines[r.rng.IntN(len(r.machines))]; roll < 12 {
 			to = r.WorkerOf[r.anyExecutor()]
 		}
@@ -129,31 +146,37 @@ func (r *refinement) move() bool {
 	}
 	switch {
 	case roll < 8:
-		r.WorkerOf[executor] = to
+		r.add(executor, to)
 	case roll < 12:
 		partner := r.anyExecutor()
-		if r.WorkerOf[executor], r.WorkerOf[partner] = r.WorkerOf[partner], from; r.WorkerOf[executor] == from {
+		if r.WorkerOf[partner] == from {
 			return false
 		}
+		r.add(executor, r.WorkerOf[partner])
+		r.add(partner, from)
 	case roll < 15:
-		r.moveAll(from, to, func(e int) bool { return r.graph.ComponentOf[e] == component })
+		r.addAll(from, to, func(e int) bool { return r.Graph.ComponentOf[e] == component })
 	case roll < 16:
-		r.moveAll(from, to, func(e int) bool { return r.graph.ComponentOf[e] >= component }) // The rest of the chain.
+		r.addAll(from, to, func(e int) bool { return r.Graph.ComponentOf[e] >= component }) // The rest of the chain.
 	case roll < 17:
-		r.moveAll(from, to, func(int) bool { return true })
+		r.addAll(from, to, func(int) bool { return true })
 	case roll < 18:
-		r.moveAll(from, to, func(e int) bool { return (e-executor)%2 == 0 }) // A slice.
+		r.addAll(from, to, func(e int) bool { return (e-executor)%2 == 0 }) // A slice.
 	default:
-		partner := r.anyExecutor()
-		r.WorkerOf[executor], r.WorkerOf[partner] = to, to
+		r.add(executor, to)
+		if partner := r.anyExecutor(); partner != executor {
+			r.add(partner, to)
+		}
 	}
-	return true
+	return r.Try(r.moves, nil)
 }
 
-func (r *refinement) moveAll(from, to int, chosen func(executor int) bool) {
-	for _, executor := range r.movable {
-		if r.WorkerOf[executor] == from && chosen(executor) {
-			r.WorkerOf[executor] = to
+func (r *refinement) add(what, to int) { r.moves = append(r.moves, layout.Move{What: what, To: to}) }
+
+func (r *refinement) addAll(from, to int, isChosen func(executor int) bool) {
+	for _, executor := range r.Workers[from].Members {
+		if isChosen(executor) {
+			r.add(executor, to)
 		}
 	}
 }
@@ -163,9 +186,9 @@ func (r *refinement) moveWorker(worker int) bool {
 	from, to := r.MachineOf[worker], r.machines[r.rng.IntN(len(r.machines))]
 	for other, swaps := r.firstNew, r.rng.IntN(2) == 0; swaps && other < len(r.MachineOf); other++ {
 		if r.MachineOf[other] == to {
-			r.MachineOf[other] = from
+			r.add(other, from)
 		}
 	}
-	r.MachineOf[worker] = to
-	return from != to
+	r.add(worker, to)
+	return from != to && r.Try(nil, r.moves)
 }

@@ -1,6 +1,11 @@
 package start
 
-import "stormbridge/policy/layout"
+import (
+	"math"
+
+	"stormbridge/policy/layout"
+	"stormbridge/simulator"
+)
 
 // SendersApart poses the problem again, for starts that keep narrow senders away from their receivers. It
 // returns nil if there are none.
@@ -19,8 +24,18 @@ func SendersApart(p *layout.Problem, workers int) *layout.Problem {
 			from.IsSender, found = true, true
 		}
 	}
-	if !found {
+	if !found || !p.Uses(layout.Slices) {
 		return nil
 	}
 	return &apart
+}
+
+// LeastMachines is how many of the largest machines the topology would fill.
+func LeastMachines(p *layout.Problem) int {
+	_, _, request := p.Unplaced()
+	least := float64(layout.NoLimit)
+	for i := range p.Others.Machines {
+		least = min(least, p.Others.Machines[i].Capacity.DominantShare(request[:simulator.MemoryMB+1]))
+	}
+	return int(math.Ceil(least))
 }

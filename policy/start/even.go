@@ -9,13 +9,20 @@ import (
 )
 
 // Even makes this many new workers with equal counts of executors, as Storm's default scheduler does, and puts
-// each on the fittest machine. It cannot fail: there must be as many free slots and unplaced executors.
+// each on the fittest machine. There must be as many open slots and unplaced executors. It returns nil only if
+// choosy components find no place.
 func Even(p *layout.Problem, workers int) *layout.Layout {
+	if p.Needs.AnyChoosy() {
+		return dealt(p, workers)
+	}
 	l := layout.New(p, "even workers")
 	l.FixedWorkers = true
 	q := newQueue(l)
-	// No worker's best machine lies beyond as many of the fittest as there are workers.
-	shortlist := fittest(l, l.Fleet.WithFreeSlots(), workers, q.share(workers))
+	// No worker's best machine lies beyond as many of the fittest as there are workers, unless zones or hosts have a say.
+	shortlist := l.Open()
+	if l.MaxWorkersPerHost == 0 && l.Fleet.ZonePricePerGB == 0 {
+		shortlist = fittest(l, shortlist, workers, q.share(workers))
+	}
 	racksUsed := racksOf(l)
 	for _, executors := range evenSlices(q, workers) {
 		load := l.Fleet.NewLoad()
@@ -23,8 +30,8 @@ func Even(p *layout.Problem, workers int) *layout.Layout {
 		for _, executor := range executors {
 			load.Add(l.Graph.Load(executor), 1)
 		}
-		shortlist = slices.DeleteFunc(shortlist, func(machine int) bool { return l.Fleet.FreeSlots(machine) == 0 })
-		machine := layout.Fittest(shortlist, 1, suitability(l.Fleet, load, racksUsed))[0]
+		shortlist = slices.DeleteFunc(shortlist, func(machine int) bool { return l.RefusesWorker(machine) != "" })
+		machine := layout.Fittest(shortlist, 1, suitability(l, load, racksUsed))[0]
 		racksUsed[l.Fleet.Machines[machine].RackIndex] = true
 		worker := l.AddWorker(machine)
 		for _, executor := range executors {

@@ -8,80 +8,71 @@ import (
 	"stormbridge/simulator"
 )
 
-// bin is a worker that is not in the layout yet.
-type bin struct {
-	layout.Contents
-	executors []int
-}
-
-func (b *bin) add(g *simulator.Graph, executor int) {
-	b.Add(g, g.ComponentOf[executor])
-	b.executors = append(b.executors, executor)
-}
-
-// fill puts executors on a machine, in as few new workers as the limits allow, until it is full or no more
-// than leaveCPU is left in the queue.
-func fill(l *layout.Layout, q *queue, machine int, leaveCPU float64) {
-	maxBins := min(l.Fleet.FreeSlots(machine), l.MaxWorkers-len(l.Workers))
-	if maxBins <= 0 || !q.anyFits(l.Fleet.Free(machine)) {
+// fill puts executors on a machine, in as few new workers as the limits allow, for as long as they fit and are wanted.
+func fill(l *layout.Layout, q *queue, machine int, isWanted func(executor int) bool) {
+	if l.RefusesWorker(machine) != "" || !q.anyFits(l.Fleet.Free(machine)) {
 		return
 	}
-	room := slices.Clone(l.Fleet.Free(machine))
-	var bins []bin
+	first := len(l.Workers)
 	q.takeWhile(func(executor int) bool {
-		component, load := l.Graph.ComponentOf[executor], l.Graph.Load(executor)
-		if q.left.CPU-load.CPU/2 < leaveCPU || !room.Holds(load.Request) {
+		component := l.Graph.ComponentOf[executor]
+		if !isWanted(executor) {
 			return false
 		}
-		index := slices.IndexFunc(bins, func(b bin) bool { return l.Admits(b.Contents, component) })
-		if index < 0 {
-			if len(bins) == maxBins || !l.Admits(layout.Contents{}, component) {
-				return false
+		for worker, last := first, l.Spare(machine); worker <= last; worker++ {
+			if l.Fits(worker, component) {
+				l.Put(executor, worker)
+				return true
 			}
-			index, bins = len(bins), append(bins, bin{})
 		}
-		bins[index].add(l.Graph, executor)
-		room.Add(load.Request, -1)
-		return true
+		return false
 	})
-	for _, b := range dealEvenly(l.Problem, bins) {
-		worker := l.AddWorker(machine)
-		for _, executor := range b.executors {
-			l.Put(executor, worker)
+	if l.Trim(); len(l.Workers) > first+1 && l.Uses(layout.Slices) {
+		dealEvenly(l, first)
+	}
+}
+
+// dealEvenly shares out anew what the last workers hold, so that none is left with a sliver of heap. Where the
+// executors only fit as they were, it leaves them so.
+func dealEvenly(l *layout.Layout, firstWorker int) {
+	var before []layout.Move
+	workers := l.Workers[firstWorker:]
+	kinds := make([]int, len(workers))
+	for index := range workers {
+		for _, executor := range workers[index].Members {
+			before, kinds[index] = append(before, layout.Move{What: executor, To: firstWorker + index}), l.Graph.ComponentOf[executor]
+		}
+	}
+	slices.SortFunc(before, func(a, b layout.Move) int {
+		return cmp.Or(cmp.Compare(l.Graph.Component(b.What).OnHeapMB, l.Graph.Component(a.What).OnHeapMB), a.What-b.What)
+	})
+	for _, m := range before {
+		l.Put(m.What, simulator.Unplaced)
+	}
+	isWhole := true
+	for _, m := range before {
+		component, emptiest := l.Graph.ComponentOf[m.What], -1
+		for index := range workers {
+			// Under one component for each worker, a worker stays with the component that it had.
+			if (emptiest < 0 || isEmptier(&workers[index], &workers[emptiest])) && (!l.OneComponentPerWorker || kinds[index] == component) &&
+				l.Fits(firstWorker+index, component) {
+				emptiest = index
+			}
+		}
+		if isWhole = emptiest >= 0; !isWhole {
+			break
+		}
+		l.Put(m.What, firstWorker+emptiest)
+	}
+	if !isWhole || slices.ContainsFunc(workers, func(w layout.Worker) bool { return len(w.Members) == 0 }) {
+		for _, m := range before {
+			l.Put(m.What, m.To)
 		}
 	}
 }
 
-// dealEvenly shares the same executors among as many bins, so that the last is not left with a sliver of heap.
-// Where they only fit as they were, it leaves them so.
-func dealEvenly(p *layout.Problem, packed []bin) []bin {
-	var executors []int
-	for _, b := range packed {
-		executors = append(executors, b.executors...)
-	}
-	slices.SortFunc(executors, func(a, b int) int {
-		return cmp.Or(cmp.Compare(p.Graph.Component(b).OnHeapMB, p.Graph.Component(a).OnHeapMB), cmp.Compare(a, b))
-	})
-	dealt := make([]bin, len(packed))
-	// Under one component for each worker, a bin stays with the component that it had.
-	suits := func(index, component int) bool {
-		return p.Admits(dealt[index].Contents, component) && (!p.OneComponentPerWorker || packed[index].Component == component)
-	}
-	for _, executor := range executors {
-		var emptiest *bin
-		for index := range dealt {
-			b := &dealt[index]
-			if (emptiest == nil || cmp.Or(cmp.Compare(b.HeapMB, emptiest.HeapMB), b.Executors-emptiest.Executors) < 0) &&
-				suits(index, p.Graph.ComponentOf[executor]) {
-				emptiest = b
-			}
-		}
-		if emptiest == nil {
-			return packed
-		}
-		emptiest.add(p.Graph, executor)
-	}
-	return dealt
+func isEmptier(a, b *layout.Worker) bool {
+	return a.HeapMB < b.HeapMB-simulator.Slack || a.HeapMB <= b.HeapMB+simulator.Slack && len(a.Members) < len(b.Members)
 }
 
 // liftSmallHeaps gives executors to new workers whose heap is under the floor, from those that can spare them.
@@ -89,12 +80,14 @@ func liftSmallHeaps(l *layout.Layout) {
 	for small := range l.Workers {
 		worker := &l.Workers[small]
 		for executor := 0; worker.New && worker.HeapMB < l.MinHeapMB && executor < len(l.WorkerOf); executor++ {
-			donor, component := l.WorkerOf[executor], l.Graph.Component(executor)
-			if donor != small && l.Workers[donor].New && component.OnHeapMB > 0 &&
-				l.Workers[donor].HeapMB-component.OnHeapMB >= l.MinHeapMB && l.Admits(worker.Contents, l.Graph.ComponentOf[executor]) &&
-				(l.MachineOf[donor] == l.MachineOf[small] || l.Fleet.Free(l.MachineOf[small]).Holds(component.Request)) {
-				l.Put(executor, small)
+			donor, heapMB := l.WorkerOf[executor], l.Graph.Component(executor).OnHeapMB
+			if donor == small || !l.Workers[donor].New || heapMB == 0 || l.Workers[donor].HeapMB-heapMB < l.MinHeapMB || len(l.Workers[donor].Members) == 1 {
+				continue
 			}
+			if l.Put(executor, simulator.Unplaced); l.Fits(small, l.Graph.ComponentOf[executor]) {
+				donor = small
+			}
+			l.Put(executor, donor)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package start
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -9,107 +8,197 @@ import (
 	"stormbridge/simulator"
 )
 
-// Pack fills as few machines and racks as it can, within declared capacity. It returns nil if the topology
-// does not fit. Slices go first; where they leave gaps that are too small, the largest executors do.
+// style is the order in which a machine is filled.
+type style string
+
+const (
+	inSlices     style = "packed slices"
+	hardestFirst style = "largest executors first"
+	// aligned picks the executor that is most like the room that is left, so that no resource runs out long before another.
+	aligned style = "executors matched to the room"
+)
+
+// Pack fills as few machines and racks as it can, within declared capacity. It returns nil if it finds no way.
+// Slices go first, and where they leave gaps that are too small, ever tighter ways follow.
 func Pack(p *layout.Problem) *layout.Layout {
-	if l := finish(pack(p, false)); l != nil {
-		return l
+	if !hasRoomInAll(p) {
+		return nil
 	}
-	return finish(pack(p, true))
+	for _, style := range []style{inSlices, hardestFirst, aligned} {
+		if l := finish(pack(p, style, false)); l != nil || p.Thrift > 0 {
+			return l
+		}
+	}
+	return backtrack(p, false)
+}
+
+// PackLoosely is Pack that also leaves each machine the real CPU for enough headroom.
+func PackLoosely(p *layout.Problem) *layout.Layout {
+	l, q := pack(p, inSlices, true)
+	l.Start += ", with room for the measured CPU"
+	return finish(l, q)
 }
 
 // PackOrTopUp is Pack for when there is no other room: it puts what is left into healthy workers.
 func PackOrTopUp(p *layout.Problem) *layout.Layout {
-	l, q := pack(p, true)
-	topUp(l, q)
+	if !hasRoomInAll(p) {
+		return nil
+	}
+	l, q := pack(p, hardestFirst, false)
+	if topUp(l, q); q.leftCount > 0 {
+		return backtrack(p, true)
+	}
 	return finish(l, q)
 }
 
-func pack(p *layout.Problem, largestFirst bool) (*layout.Layout, *queue) {
-	l := layout.New(p, "packed slices")
-	l.Packed = true
-	q := newQueue(l)
-	if largestFirst {
-		l.Start = "largest executors first"
-		q.largestFirst(l.Fleet)
+// Stuck packs as much as it can. It gives that, and a component of which an executor is left, or -1.
+func Stuck(p *layout.Problem) (partial *layout.Layout, component int) {
+	l, q := pack(p, hardestFirst, false)
+	q.hardestFirst(l)
+	if executor, found := q.next(nil); found {
+		return l, l.Graph.ComponentOf[executor]
 	}
-	machines, largest := byRoom(l, q)
-	for triedWith := 0; len(machines) > 0 && q.leftCount > 0 && len(l.Workers) < l.MaxWorkers; {
-		if q.leftCount != triedWith && largest.Holds(q.left.Request) {
-			triedWith = q.leftCount
-			// Ending on a machine that holds all that is left saves a cut.
-			if index := fittestForAll(l, q, machines); index > 0 {
+	return l, -1
+}
+
+func hasRoomInAll(p *layout.Problem) bool {
+	_, _, request := p.Unplaced()
+	return FreeResources(p.Others).Holds(request)
+}
+
+// packer fills one machine after another.
+type packer struct {
+	*layout.Layout
+	q       *queue
+	isLoose bool
+	// declaredForDemand is the CPU that the topology declares for each point that it really needs.
+	declaredForDemand float64
+	// machine is the one being filled.
+	machine int
+	scratch simulator.Resources
+}
+
+func pack(p *layout.Problem, style style, isLoose bool) (*layout.Layout, *queue) {
+	k := &packer{Layout: layout.New(p, string(style)), isLoose: isLoose}
+	k.Packed, k.q = true, newQueue(k.Layout)
+	if isLoose {
+		demandCPU := simulator.Slack
+		for _, executor := range slices.Concat(k.q.executors...) {
+			demandCPU += k.DemandCPU(executor)
+		}
+		k.declaredForDemand = k.q.left.Request[simulator.CPU] / demandCPU
+	}
+	switch {
+	case style == hardestFirst:
+		k.q.hardestFirst(k.Layout)
+	case style == aligned:
+		k.q.rank = k.misfit
+	case p.Uses(layout.Slices):
+		k.q.rank = k.lumpsThenSlices
+	}
+	machines := k.Open()
+	for k.q.leftCount > 0 && k.InUse < k.MaxWorkers {
+		if machines = slices.DeleteFunc(machines, func(machine int) bool { return !k.takesAny(machine) }); len(machines) == 0 {
+			break
+		}
+		var group []int
+		group, machines = k.nextGroup(machines)
+		k.fillGroup(group)
+	}
+	return k.Layout, k.q
+}
+
+func (k *packer) takesAny(machine int) bool {
+	for component := range k.q.executors {
+		if k.q.leftOf(component) > 0 && k.Fleet.Free(machine).Holds(k.Graph.Components[component].Request) && k.RefusesOn(machine, component) == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// lumpShare is the share of a machine past which an executor would not fit in what a slice leaves.
+const lumpShare = 1.0 / 3
+
+// lumpsThenSlices puts first what could not be fitted in afterwards.
+func (k *packer) lumpsThenSlices(component int) float64 {
+	if needs := &k.Needs.Components[component]; needs.Tags != nil || needs.MostOnMachine > 0 {
+		return -4
+	}
+	if share := k.Fleet.Machines[k.machine].Capacity.DominantShare(k.Graph.Components[component].Request); share > lumpShare {
+		return -2 - min(1, share)
+	}
+	return k.q.behind(component)
+}
+
+func (k *packer) misfit(component int) (rank float64) {
+	capacity, free := k.Fleet.Machines[k.machine].Capacity, k.Fleet.Free(k.machine)
+	length := simulator.Slack
+	for resource, amount := range k.Graph.Components[component].Request {
+		share := amount / max(1, capacity[resource])
+		rank, length = rank-share*free[resource]/max(1, capacity[resource]), length+share*share
+	}
+	// Between the plain product, which goes by size, and the cosine, which goes by direction alone.
+	if rank /= math.Sqrt(math.Sqrt(length)); k.Needs.Components[component].IsChoosy() {
+		rank -= float64(len(capacity))
+	}
+	return rank
+}
+
+func (k *packer) fillGroup(machines []int) {
+	largest := k.Fleet.NewLoad().Request
+	for _, machine := range machines {
+		for resource, free := range k.Fleet.Free(machine) {
+			largest[resource] = max(largest[resource], free)
+		}
+	}
+	for triedWith := 0; len(machines) > 0 && k.q.leftCount > 0 && k.InUse < k.MaxWorkers; machines = machines[1:] {
+		// Ending on a machine that holds all that is left saves a cut. For the least price, what is paid for goes first.
+		if k.q.leftCount != triedWith && largest.Holds(k.q.left.Request) {
+			triedWith = k.q.leftCount
+			if index := k.fittestForAll(machines); index > 0 && (!k.ForPrice || !k.isPaidFor(machines[0]) || k.isPaidFor(machines[index])) {
 				machine := machines[index]
 				copy(machines[1:], machines[:index])
 				machines[0] = machine
 			}
 		}
-		fill(l, q, machines[0], math.Inf(-1))
-		machines = machines[1:]
+		k.fillMachine(machines[0])
 	}
-	return l, q
 }
 
-// byRoom orders the machines that can take any of the queue: rack by rack, those that hold the most of it
-// first, and within a rack by fitness. It also returns the most that any of them has free of each resource.
-func byRoom(l *layout.Layout, q *queue) (machines []int, largest simulator.Resources) {
-	fleet := l.Fleet
-	largest = fleet.NewLoad().Request
-	holds, rackHolds, mostHeld := make([]float64, len(fleet.Machines)), make([]float64, fleet.Racks), simulator.Slack
-	for machine := range fleet.Machines {
-		free := fleet.Free(machine)
-		if fleet.FreeSlots(machine) == 0 || !q.anyFits(free) {
-			continue
+func (k *packer) fillMachine(machine int) {
+	k.machine = machine
+	spareCPU, first, isEmpty := looseShare*k.SpareCPU(machine), len(k.Workers), k.Fleet.Workers(machine) == 0
+	fill(k.Layout, k.q, machine, func(executor int) bool {
+		if isEmpty && k.Fleet.Workers(machine) == 0 {
+			return true
 		}
-		machines, holds[machine] = append(machines, machine), 1
-		for resource, amount := range free {
-			largest[resource] = max(largest[resource], amount)
-			if need := q.left.Request[resource]; need > 0 && resource <= simulator.MemoryMB {
-				holds[machine] = min(holds[machine], max(0, amount)/need)
-			}
-		}
-		rackHolds[fleet.Machines[machine].RackIndex] += holds[machine]
-		mostHeld = max(mostHeld, holds[machine])
-	}
-	fitness, rackRank := holds, make([]float64, fleet.Racks)
-	for _, machine := range machines {
-		rack := fleet.Machines[machine].RackIndex
-		fitness[machine] = layout.Fitness(fleet, machine, holds[machine]/mostHeld)
-		// Any rack that holds the whole topology will do, so the fittest machine decides among those.
-		if rackRank[rack] = max(rackRank[rack], 1+fitness[machine]); rackHolds[rack] < 1 {
-			rackRank[rack] = rackHolds[rack]
-		}
-	}
-	for _, machine := range l.MachineOf {
-		rackRank[fleet.Machines[machine].RackIndex] = math.Inf(1) // A repair stays with the healthy workers.
-	}
-	slices.SortFunc(machines, func(a, b int) int {
-		if rackA, rackB := fleet.Machines[a].RackIndex, fleet.Machines[b].RackIndex; rackA != rackB {
-			return cmp.Or(cmp.Compare(rackRank[rackB], rackRank[rackA]), rackA-rackB)
-		}
-		return cmp.Or(cmp.Compare(fitness[b], fitness[a]), a-b)
+		return k.leavesUsable(machine, k.Graph.Component(executor).Request) && (!k.isLoose || k.demandFrom(first)+k.DemandCPU(executor) <= spareCPU)
 	})
-	return machines, largest
 }
 
-// fittestForAll finds among the machines the fittest that holds the whole queue, in the rack last used if there
-// is one. It returns -1 if none does.
-func fittestForAll(l *layout.Layout, q *queue, machines []int) int {
-	best, bestFitness, load := -1, math.Inf(-1), q.share(1)
-	for index, machine := range machines {
-		m := &l.Fleet.Machines[machine]
-		if !l.Fleet.Free(machine).Holds(load.Request) ||
-			len(l.MachineOf) > 0 && m.RackIndex != l.Fleet.Machines[l.MachineOf[len(l.MachineOf)-1]].RackIndex {
-			continue
-		}
-		// Among priced machines any room will do, and the cheapest wins; free ones are used evenly.
-		fitness := layout.Fitness(l.Fleet, machine, 0) - 1
-		if m.Price == 0 {
-			fitness = layout.FitnessFor(l.Fleet, machine, load)
-		}
-		if fitness > bestFitness+simulator.Slack {
-			best, bestFitness = index, fitness
+// demandFrom sums the demand of the last workers.
+func (k *packer) demandFrom(firstWorker int) (cpu float64) {
+	for _, worker := range k.Workers[firstWorker:] {
+		for _, executor := range worker.Members {
+			cpu += k.DemandCPU(executor)
 		}
 	}
-	return best
+	return cpu
+}
+
+// looseShare leaves something for the workers' own JVMs and connections.
+const looseShare = 0.9
+
+// leavesUsable reports whether a request would strand no more of a machine than Thrift allows.
+func (k *packer) leavesUsable(machine int, request simulator.Resources) bool {
+	if k.Thrift == 0 {
+		return true
+	}
+	free := k.Fleet.Free(machine)
+	strands := func(short, other int) bool {
+		return request[short]*free[other] > request[other]*free[short] &&
+			(free[short]-request[short])*k.LeaveUsable[other] < k.Thrift*(free[other]-request[other])*k.LeaveUsable[short]
+	}
+	return !strands(simulator.CPU, simulator.MemoryMB) && !strands(simulator.MemoryMB, simulator.CPU)
 }

@@ -8,15 +8,15 @@ import (
 	"stormbridge/simulator"
 )
 
-// queue hands out the executors that have no worker yet. It always draws on the component that is furthest
+// queue hands out the executors that have no worker yet. By default it draws on the component that is furthest
 // behind, so any run of executors is a slice of the whole topology, in proportion. Such slices carry equal load
 // whatever each component turns out to cost, and give every shuffle its receivers nearby.
 type queue struct {
 	graph     *simulator.Graph
 	executors [][]int // by component
 	taken     []int
-	// rank, if set, hands out whole components instead, the lowest first.
-	rank  []float64
+	// rank says which component goes next: the lowest.
+	rank  func(component int) float64
 	apart []layout.Apart
 
 	left      simulator.Load
@@ -33,16 +33,39 @@ func newQueue(l *layout.Layout) *queue {
 			q.leftCount++
 		}
 	}
+	if q.rank = q.behind; !l.Uses(layout.Slices) {
+		q.rank = func(component int) float64 { return float64(component) }
+	}
 	return q
 }
 
-// largestFirst ranks components by the greatest share that one executor takes of any resource that is free.
-func (q *queue) largestFirst(fleet *simulator.Fleet) {
-	free := FreeResources(fleet)
-	for _, component := range q.graph.Components {
-		q.rank = append(q.rank, -free.DominantShare(component.Request))
+// behind ranks components for slices.
+func (q *queue) behind(component int) float64 {
+	share := (float64(q.taken[component]) + 0.5) / float64(len(q.executors[component]))
+	if q.apart != nil && q.apart[component].IsSender {
+		return share - 1 // They go first and together, so that few places are closed to their receivers.
 	}
+	return share
 }
+
+// hardness ranks components: the choosy first, and then by the greatest share that one executor takes of any
+// resource that is free.
+func hardness(l *layout.Layout) []float64 {
+	free, ranks := FreeResources(l.Fleet), make([]float64, len(l.Graph.Components))
+	for i := range ranks {
+		if ranks[i] = -min(1, free.DominantShare(l.Graph.Components[i].Request)); l.Needs.Components[i].IsChoosy() {
+			ranks[i]--
+		}
+	}
+	return ranks
+}
+
+func (q *queue) hardestFirst(l *layout.Layout) {
+	ranks := hardness(l)
+	q.rank = func(component int) float64 { return ranks[component] }
+}
+
+func (q *queue) leftOf(component int) int { return len(q.executors[component]) - q.taken[component] }
 
 // FreeResources sums the declared room on the machines that can take work.
 func FreeResources(fleet *simulator.Fleet) simulator.Resources {
@@ -64,13 +87,7 @@ func (q *queue) next(refused []bool) (executor int, found bool) {
 		if q.taken[component] == len(executors) || refused != nil && refused[component] {
 			continue
 		}
-		key := (float64(q.taken[component]) + 0.5) / float64(len(executors))
-		if q.rank != nil {
-			key = q.rank[component]
-		} else if q.apart != nil && q.apart[component].IsSender {
-			key-- // They go first and together, so that few places are closed to their receivers.
-		}
-		if best < 0 || key < bestKey {
+		if key := q.rank(component); best < 0 || key < bestKey {
 			best, bestKey = component, key
 		}
 	}
@@ -120,4 +137,11 @@ func (q *queue) share(parts int) simulator.Load {
 	}
 	part.Add(simulator.EmptyWorker, 1)
 	return part
+}
+
+func (q *queue) leftHeapMB() (heapMB float64) {
+	for component := range q.executors {
+		heapMB += float64(q.leftOf(component)) * q.graph.Components[component].OnHeapMB
+	}
+	return heapMB
 }

@@ -16,7 +16,7 @@ import (
 func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layout {
 	l := layout.New(p, "")
 	q := newQueue(l)
-	machines := slices.DeleteFunc(l.Fleet.WithFreeSlots(), func(machine int) bool {
+	machines := slices.DeleteFunc(l.Open(), func(machine int) bool {
 		return !withPriced && l.Fleet.Machines[machine].Price > 0 || !q.anyFits(l.Fleet.Free(machine))
 	})
 	wantedCPU := 0.0
@@ -25,22 +25,44 @@ func Spreads(p *layout.Problem, maxMachines int, withPriced bool) []*layout.Layo
 			wantedCPU += max(cpu, simulator.CoreCPU)
 		}
 	}
-	most := min(maxMachines, len(machines), q.leftCount, max(1, int(min(p.Unplaced().HeapMB/p.MinHeapMB, layout.NoLimit))))
+	_, heapMB, _ := p.Unplaced()
+	most := min(maxMachines, len(machines), q.leftCount, max(1, int(min(heapMB/p.MinHeapMB, layout.NoLimit))))
 	if most <= 0 {
 		return nil
 	}
+	inOneRack := roomiestRack(l.Fleet, machines)
 	machines = fittest(l, machines, most, q.share(most))
 	enough := 0
 	for ; enough < most && wantedCPU > 0; enough++ {
 		wantedCPU -= l.Fleet.Machines[machines[enough]].CPUPoints - l.Fleet.BusyCPU(machines[enough])
 	}
-	var layouts []*layout.Layout
+	var choices [][]int
 	for _, count := range slices.Compact([]int{most, enough, (enough + 1) / 2, min(enough, 1)}) {
-		if spread := spreadOver(p, machines[:count]); spread != nil {
+		choices = append(choices, machines[:count])
+	}
+	// The fittest machines may lie in several racks, and no few moves bring a whole topology across.
+	if count := min(enough, len(inOneRack)); count > 1 && slices.ContainsFunc(machines[:count], func(machine int) bool {
+		return l.Fleet.Machines[machine].RackIndex != l.Fleet.Machines[machines[0]].RackIndex
+	}) {
+		choices = append(choices, fittest(l, inOneRack, count, q.share(count)))
+	}
+	var layouts []*layout.Layout
+	for _, choice := range choices {
+		if spread := spreadOver(p, choice); spread != nil {
 			layouts = append(layouts, spread)
 		}
 	}
 	return layouts
+}
+
+// roomiestRack keeps the machines of the rack that has the most spare CPU.
+func roomiestRack(fleet *simulator.Fleet, machines []int) []int {
+	spare := make([]float64, fleet.Racks)
+	for _, machine := range machines {
+		spare[fleet.Machines[machine].RackIndex] += spareCPU(fleet, machine, 1)
+	}
+	rack := slices.Index(spare, slices.Max(spare))
+	return slices.DeleteFunc(slices.Clone(machines), func(machine int) bool { return fleet.Machines[machine].RackIndex != rack })
 }
 
 func spreadOver(p *layout.Problem, fittestFirst []int) *layout.Layout {
@@ -56,7 +78,7 @@ func spreadOver(p *layout.Problem, fittestFirst []int) *layout.Layout {
 		if leaveCPU -= spareCPU(l.Fleet, machine, level); index == 0 {
 			leaveCPU = math.Inf(-1)
 		}
-		fill(l, q, machine, leaveCPU)
+		fill(l, q, machine, func(executor int) bool { return q.left.CPU-l.Graph.CPU[executor]/2 >= leaveCPU })
 	}
 	return finish(l, q)
 }

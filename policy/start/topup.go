@@ -12,6 +12,9 @@ import (
 func TopUp(p *layout.Problem) *layout.Layout {
 	l := layout.New(p, "")
 	q := newQueue(l)
+	if p.Needs.AnyChoosy() {
+		q.hardestFirst(l)
+	}
 	topUp(l, q)
 	return finish(l, q)
 }
@@ -24,8 +27,7 @@ func topUp(l *layout.Layout, q *queue) {
 	})
 	for _, worker := range emptiestFirst {
 		q.takeWhile(func(executor int) bool {
-			if !l.Admits(l.Workers[worker].Contents, l.Graph.ComponentOf[executor]) ||
-				l.HardCapacity && !l.Fleet.Free(l.MachineOf[worker]).Holds(l.Graph.Component(executor).Request) {
+			if l.Refuses(worker, l.Graph.ComponentOf[executor]) != "" {
 				return false
 			}
 			l.Put(executor, worker)

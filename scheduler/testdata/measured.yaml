@@ -95,3 +95,24 @@ steps:
       zero: {basis: idle, says: [every measurement is zero]}
       absurd: {basis: absurd, says: [1e+09 CPU points in one executor of x], least_headroom: 1}
       partly: {basis: measured, says: [declared figures for CPU, 95% of a worker's heap], warns: [heap_tight]}
+---
+name: an overloaded topology does not give up machines for latency
+cluster:
+  supervisors:
+    - {id: a, ports: [1], measured: &small {cpu: 45}}
+    - {id: b, ports: [1], measured: *small}
+  topologies:
+    - id: t
+      config: {topology.workers: 2, topology.max.spout.pending: 1000}
+      components:
+        - {id: read, kind: spout, executors: 2, cpu_used: 5}
+        - {id: parse, executors: 4, cpu_used: 6}
+        - {id: join, executors: 4, cpu_used: 6}
+        - {id: publish, executors: 4, cpu_used: 6}
+        - {id: __acker, executors: 4, cpu_used: 8}
+      streams:
+        - {from: read, to: parse, tuples_per_s: 60000}
+        - {from: parse, to: join, grouping: fields, tuples_per_s: 60000}
+        - {from: join, to: publish, tuples_per_s: 60000}
+steps:
+  - expect: {t: {on: [a, b], least_headroom: 0.3}}

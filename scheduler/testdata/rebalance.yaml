@@ -39,8 +39,8 @@ cluster:
 steps:
   - expect: {t: {workers: 2}}
   - rebalance: {topology: t}
-    add: {topologies: [{id: urgent, config: {topology.priority: 0}, components: [{id: x, executors: 1}]}]}
-    expect: {t: {started: 0, workers: 2}, urgent: {unplaced: no_slots}}
+    add: {topologies: [{id: new, components: [{id: x, executors: 1}]}]}
+    expect: {t: {started: 0, workers: 2}, new: {unplaced: no_slots}}
 ---
 name: when the request does not fit, the workers that are whole keep running
 cluster:

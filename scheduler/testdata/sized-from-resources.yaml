@@ -8,4 +8,4 @@ cluster:
       components: [{id: read, kind: spout, executors: 9}, {id: work, executors: 30}, {id: __acker, executors: 1}]
       streams: [{from: read, to: work}]
 steps:
-  - expect: {t: {workers: 7, heap_mb: [256, 768], warns: [few_ackers], says: ["topology.acker.executors: 7"]}}
+  - expect: {t: {workers: 7, heap_mb: [256, 768], warns: [few_ackers], says: [7 workers share 1]}}

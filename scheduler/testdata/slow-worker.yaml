@@ -34,8 +34,8 @@ cluster:
 steps:
   - expect: {t: {workers: 1}}
   - {kill_workers_on: a, expect: {t: {unplaced: port_hidden}}}
-  - add: {topologies: [{id: urgent, config: {topology.priority: 0}, components: [{id: x, executors: 1}]}]}
-    expect: {t: {causes: [repair]}, urgent: {unplaced: no_slots}}
+  - add: {topologies: [{id: new, components: [{id: x, executors: 1}]}]}
+    expect: {t: {causes: [repair]}, new: {unplaced: no_slots}}
 ---
 name: two hidden ports do not crowd two workers into the one free slot
 cluster:

@@ -43,7 +43,7 @@ cluster:
   supervisors: [{id: a, ports: [1]}]
   topologies:
     - id: t
-      config: {topology.ras.constraints: [[x, y]], topology.scheduler.favored.nodes: []}
+      config: {topology.scheduler.strategy: com.example.Mine}
       components: [{id: x, executors: 1}, {id: y, executors: 1}]
 steps:
-  - expect: {t: {warns: [ignored_rule], says: ["does not enforce topology.ras.constraints}"]}}
+  - expect: {t: {warns: [ignored_rule], says: ["does not enforce the strategy com.example.Mine}"]}}

@@ -4693,12 +4693,14 @@ func (p *SupervisorInfo) Validate() error {
 //   - NumWorkers
 //   - ComponentExecutors
 //   - LaunchTimeSecs
+//   - Owner
 type StormBase struct {
 	Name string `thrift:"name,1" db:"name" json:"name"`
 	// unused field # 2
 	NumWorkers         int32            `thrift:"num_workers,3" db:"num_workers" json:"num_workers"`
 	ComponentExecutors map[string]int32 `thrift:"component_executors,4" db:"component_executors" json:"component_executors"`
 	LaunchTimeSecs     int32            `thrift:"launch_time_secs,5" db:"launch_time_secs" json:"launch_time_secs"`
+	Owner              string           `thrift:"owner,6" db:"owner" json:"owner"`
 }
 
 func NewStormBase() *StormBase {
@@ -4719,6 +4721,10 @@ func (p *StormBase) GetComponentExecutors() map[string]int32 {
 
 func (p *StormBase) GetLaunchTimeSecs() int32 {
 	return p.LaunchTimeSecs
+}
+
+func (p *StormBase) GetOwner() string {
+	return p.Owner
 }
 
 func (p *StormBase) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -4768,6 +4774,16 @@ func (p *StormBase) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 5:
 			if fieldTypeId == thrift.I32 {
 				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 6:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField6(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -4845,6 +4861,15 @@ func (p *StormBase) ReadField5(ctx context.Context, iprot thrift.TProtocol) erro
 	return nil
 }
 
+func (p *StormBase) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 6: ", err)
+	} else {
+		p.Owner = v
+	}
+	return nil
+}
+
 func (p *StormBase) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "StormBase"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -4860,6 +4885,9 @@ func (p *StormBase) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -4935,6 +4963,19 @@ func (p *StormBase) writeField5(ctx context.Context, oprot thrift.TProtocol) (er
 	return err
 }
 
+func (p *StormBase) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "owner", thrift.STRING, 6); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:owner: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Owner)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.owner (6) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 6:owner: ", p), err)
+	}
+	return err
+}
+
 func (p *StormBase) Equals(other *StormBase) bool {
 	if p == other {
 		return true
@@ -4957,6 +4998,9 @@ func (p *StormBase) Equals(other *StormBase) bool {
 		}
 	}
 	if p.LaunchTimeSecs != other.LaunchTimeSecs {
+		return false
+	}
+	if p.Owner != other.Owner {
 		return false
 	}
 	return true

@@ -5,19 +5,24 @@ import com.codahale.metrics.Timer;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import org.apache.storm.DaemonConfig;
 import org.apache.storm.metric.StormMetricsRegistry;
 import org.apache.storm.scheduler.Cluster;
-import org.apache.storm.scheduler.IScheduler;
 import org.apache.storm.scheduler.Topologies;
+import org.apache.storm.scheduler.resource.ResourceAwareScheduler;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * The scheduler that Nimbus loads. It sends each round to the daemon, checks the reply, and applies
  * it whole or not at all. It has no policy beyond a fallback that moves nothing that runs.
+ *
+ * <p>It takes nothing from its superclass, which Nimbus looks for before it shows resources in the
+ * UI.
  */
-public final class BridgeScheduler implements IScheduler {
+public final class BridgeScheduler extends ResourceAwareScheduler {
   private static final Logger LOG = LoggerFactory.getLogger(BridgeScheduler.class);
 
   private Settings settings;
@@ -26,8 +31,14 @@ public final class BridgeScheduler implements IScheduler {
   private Meter fallbackRounds;
   private Timer roundTime;
 
-  /** What the last round left, by topology id; null before the first. */
-  private Map<String, TopologyView.Memory> memory;
+  /** Null unless the rules are RAS's. */
+  private UserPools pools;
+
+  /** What the last round left; null before the first. */
+  private RoundView.Memory memory;
+
+  /** The daemon's name for the last round, or null if it may not hold that. */
+  private String base;
 
   /** Why the last round fell back, or null. */
   private String lastFailure;
@@ -46,6 +57,10 @@ public final class BridgeScheduler implements IScheduler {
     }
     daemon = new DaemonClient(settings);
     reports = new Reports(daemon);
+    if (settings.rules == Rules.RAS) {
+      pools = new UserPools(conf, metrics);
+      submitAsUnderRas(conf);
+    }
     fallbackRounds = metrics.registerMeter("stormbridge:fallback-rounds");
     roundTime = metrics.registerTimer("stormbridge:round-time");
     LOG.info(
@@ -53,6 +68,19 @@ public final class BridgeScheduler implements IScheduler {
         settings.rules,
         settings.url,
         settings.deadlineMillis);
+  }
+
+  /**
+   * At each submit, Nimbus looks for RAS's name in this very map, and only then gives a topology an
+   * acker for each worker that it is likely to have (ServerUtils#isRas).
+   */
+  private static void submitAsUnderRas(Map<String, Object> conf) {
+    try {
+      conf.put(DaemonConfig.STORM_SCHEDULER, ResourceAwareScheduler.class.getName());
+    } catch (UnsupportedOperationException e) {
+      LOG.warn(
+          "This Nimbus's conf cannot be changed, so new topologies must set topology.acker.executors");
+    }
   }
 
   @Override
@@ -67,6 +95,7 @@ public final class BridgeScheduler implements IScheduler {
       }
       roundTime.update(System.nanoTime() - startNanos, TimeUnit.NANOSECONDS);
     } catch (Throwable t) { // Anything that escapes makes Nimbus exit.
+      base = null;
       LOG.error("stormbridge could not finish this round", t);
     } finally {
       Thread.interrupted(); // A flag left set would end Nimbus's timer thread, and all scheduling.
@@ -76,9 +105,11 @@ public final class BridgeScheduler implements IScheduler {
   private void schedule(RoundView round) {
     Reply reply = null;
     try {
-      reply = Reply.parse(daemon.post("/v1/rounds", SnapshotWriter.write(round, settings)));
-      Changes changes = reply.check(round);
+      reply = Reply.parse(ask(round));
+      Changes changes =
+          reply.check(round, settings.rules == Rules.ISOLATION || pools != null && pools.isKnown());
       changes.apply(round.cluster);
+      base = reply.base;
       accepted(round, reply, changes);
     } catch (Throwable t) {
       String failure = describe(t);
@@ -89,6 +120,29 @@ public final class BridgeScheduler implements IScheduler {
       return;
     }
     reports.send(); // Only now is it sure that the daemon, and nothing else, would take them.
+  }
+
+  private String ask(RoundView round) throws IOException {
+    Map<String, Object> config = new TreeMap<>(settings.clusterConfig);
+    if (pools != null) {
+      config.put(DaemonConfig.RESOURCE_AWARE_SCHEDULER_USER_POOLS, pools.get());
+      pools.refresh(round.cluster, daemon);
+    }
+    String lastBase = base;
+    base = null;
+    long startNanos = System.nanoTime();
+    if (lastBase != null) {
+      try {
+        return daemon.post(
+            "/v1/changes",
+            new SnapshotWriter(round).changesSince(lastBase, settings.rules, config),
+            startNanos);
+      } catch (DaemonClient.UnknownBaseException e) {
+        LOG.debug("The stormbridge daemon needs the whole round", e);
+      }
+    }
+    return daemon.post(
+        "/v1/rounds", new SnapshotWriter(round).whole(settings.rules, config), startNanos);
   }
 
   private void accepted(RoundView round, Reply reply, Changes changes) {
@@ -114,7 +168,7 @@ public final class BridgeScheduler implements IScheduler {
       LOG.warn("No usable reply from the stormbridge daemon, so falling back: {}", failure);
       lastFailure = failure;
     }
-    Changes changes = new Fallback(round, settings.rules).run();
+    Changes changes = new Fallback(round, settings).run();
     if (!changes.isEmpty()) {
       LOG.warn("stormbridge fallback applied: {}", changes);
       reports.fellBack(round, changes, failure);
@@ -144,14 +198,17 @@ public final class BridgeScheduler implements IScheduler {
   }
 
   @Override
-  public Map<String, Object> config() {
-    return Collections.emptyMap();
+  public Map<String, Map<String, Double>> config() {
+    return pools == null ? Collections.emptyMap() : pools.get();
   }
 
   @Override
   public void cleanup() {
     if (daemon != null) {
       daemon.close();
+    }
+    if (pools != null) {
+      pools.close();
     }
   }
 }

@@ -33,10 +33,12 @@ final class Changes {
   private final Map<String, Integer> assignedByTopology = new TreeMap<>();
 
   void free(TopologyView topology, WorkerSlot slot) {
+    topology.isTouched = true;
     freed.add(new Worker(topology, slot, topology.running.get(slot)));
   }
 
   void assign(TopologyView topology, WorkerSlot slot, Set<ExecutorDetails> executors) {
+    topology.isTouched = true;
     assigned.add(new Worker(topology, slot, executors));
     assignedByTopology.merge(topology.id, 1, Integer::sum);
   }
@@ -46,11 +48,12 @@ final class Changes {
   }
 
   boolean isEmpty() {
-    return assigned.isEmpty();
+    return assigned.isEmpty() && freed.isEmpty();
   }
 
   boolean touches(TopologyView topology) {
-    return assignedByTopology.containsKey(topology.id);
+    return assignedByTopology.containsKey(topology.id)
+        || freed.stream().anyMatch(worker -> worker.topology == topology);
   }
 
   /**

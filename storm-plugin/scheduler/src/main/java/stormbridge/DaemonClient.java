@@ -43,8 +43,18 @@ final class DaemonClient {
     this.settings = settings;
   }
 
+  /** The daemon does not hold the round that a call builds on, as after a restart. */
+  static final class UnknownBaseException extends IOException {
+    private static final long serialVersionUID = 1;
+  }
+
   /** Returns the body of a 200 reply, or throws with a message for the operator. */
   String post(String path, String body) throws IOException {
+    return post(path, body, System.nanoTime());
+  }
+
+  /** Counts the deadline from an earlier time. */
+  String post(String path, String body, long startNanos) throws IOException {
     HttpURLConnection connection;
     try {
       connection =
@@ -55,10 +65,15 @@ final class DaemonClient {
     }
     Future<String> reply = threads.submit(() -> exchange(connection, body));
     try {
-      return reply.get(settings.deadlineMillis, TimeUnit.MILLISECONDS);
+      return reply.get(
+          TimeUnit.MILLISECONDS.toNanos(settings.deadlineMillis) - (System.nanoTime() - startNanos),
+          TimeUnit.NANOSECONDS);
     } catch (ExecutionException e) {
       // A subclass's name is often the whole story, as for an unknown host or a missing file.
       Throwable cause = e.getCause();
+      if (cause instanceof UnknownBaseException) {
+        throw (UnknownBaseException) cause;
+      }
       throw new IOException(
           settings.url
               + ": "
@@ -97,6 +112,9 @@ final class DaemonClient {
             ? connection.getInputStream()
             : connection.getErrorStream()) {
       String text = in == null ? "" : read(in);
+      if (status == HttpURLConnection.HTTP_CONFLICT) {
+        throw new UnknownBaseException();
+      }
       if (status != HttpURLConnection.HTTP_OK) {
         throw new IOException("HTTP " + status + ": " + text.trim());
       }

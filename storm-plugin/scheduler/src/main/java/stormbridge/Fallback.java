@@ -19,13 +19,15 @@ import org.apache.storm.scheduler.WorkerSlot;
 final class Fallback {
   private final RoundView round;
   private final Cluster cluster;
+  private final Settings settings;
   private final Rules rules;
   private final Changes applied = new Changes();
 
-  Fallback(RoundView round, Rules rules) {
+  Fallback(RoundView round, Settings settings) {
     this.round = round;
     this.cluster = round.cluster;
-    this.rules = rules;
+    this.settings = settings;
+    rules = settings.rules;
   }
 
   /** Applies its changes, each topology's whole or not at all, and returns them. */
@@ -72,10 +74,11 @@ final class Fallback {
         new ArrayList<>(cluster.getUnassignedExecutors(topology.details));
     executors.sort(TopologyView.TASK_ORDER);
     FreeSlots slots = new FreeSlots(cluster, topology.former.keySet());
+    Fences fences = new Fences(round, topology, settings);
     Map<WorkerSlot, Set<ExecutorDetails>> workers =
         rules == Rules.RAS
-            ? new FirstFit(cluster, topology.details, slots).place(executors)
-            : roundRobin(topology, executors, slots, waitingBehind);
+            ? new FirstFit(cluster, topology.details, slots, fences).place(executors)
+            : roundRobin(topology, executors, slots, fences, waitingBehind);
     Changes changes = new Changes();
     workers.forEach((slot, contents) -> changes.assign(topology, slot, contents));
     apply(changes);
@@ -83,7 +86,11 @@ final class Fallback {
   }
 
   private Map<WorkerSlot, Set<ExecutorDetails>> roundRobin(
-      TopologyView topology, List<ExecutorDetails> executors, FreeSlots slots, int waitingBehind) {
+      TopologyView topology,
+      List<ExecutorDetails> executors,
+      FreeSlots slots,
+      Fences fences,
+      int waitingBehind) {
     int running = cluster.getUsedSlotsByTopologyId(topology.id).size();
     int wanted = topology.details.getNumWorkers() - running;
     if (running > 0) { // A repair replaces what was lost, however tightly the topology was packed.
@@ -97,13 +104,28 @@ final class Fallback {
         Math.min(
             Math.min(wanted, executors.size()),
             Math.min(slots.count(), Math.max(1, slots.count() - waitingBehind)));
-    Map<WorkerSlot, Set<ExecutorDetails>> workers = new HashMap<>();
-    for (int worker = 0; worker < count; worker++) {
-      Set<ExecutorDetails> share = new HashSet<>();
-      for (int i = worker; i < executors.size(); i += count) {
-        share.add(executors.get(i));
+    // Any executor may come to any worker, so each slot must suit them all.
+    List<ExecutorDetails> kinds = new ArrayList<>(executors);
+    Set<String> seen = new HashSet<>();
+    kinds.removeIf(executor -> !seen.add(topology.details.getComponentFromExecutor(executor)));
+    List<WorkerSlot> taken = new ArrayList<>();
+    while (taken.size() < count) {
+      WorkerSlot slot =
+          slots.take(
+              free ->
+                  fences.mayOpen(free.getNodeId())
+                      && kinds.stream().allMatch(kind -> fences.suits(free.getNodeId(), kind)));
+      if (slot == null) {
+        break;
       }
-      workers.put(slots.take(supervisor -> true), share);
+      fences.opened(slot);
+      taken.add(slot);
+    }
+    Map<WorkerSlot, Set<ExecutorDetails>> workers = new HashMap<>();
+    for (int i = 0; i < executors.size() && !taken.isEmpty(); i++) {
+      workers
+          .computeIfAbsent(taken.get(i % taken.size()), slot -> new HashSet<>())
+          .add(executors.get(i));
     }
     return workers;
   }

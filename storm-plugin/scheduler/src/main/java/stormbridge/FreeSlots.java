@@ -33,17 +33,17 @@ final class FreeSlots {
   }
 
   /**
-   * Takes a slot of the suitable supervisor with the greatest share of its slots free; null if
+   * Takes a suitable slot of the supervisor with the greatest share of its slots free; null if
    * there is none.
    */
-  WorkerSlot take(Predicate<String> suitable) {
+  WorkerSlot take(Predicate<WorkerSlot> suitable) {
     List<WorkerSlot> best = null;
     double bestShare = 0;
     for (Map.Entry<String, List<WorkerSlot>> supervisor : bySupervisor.entrySet()) {
       double share =
           (double) supervisor.getValue().size()
               / cluster.getSupervisorById(supervisor.getKey()).getAllPorts().size();
-      if (share > bestShare && suitable.test(supervisor.getKey())) {
+      if (share > bestShare && suitable.test(supervisor.getValue().get(0))) {
         best = supervisor.getValue();
         bestShare = share;
       }

@@ -24,6 +24,12 @@ final class Reply {
   @SerializedName("plan")
   String planId = "";
 
+  /**
+   * The name under which the daemon holds this round, so that the next need only say what changed;
+   * or null.
+   */
+  String base;
+
   private Map<String, ForTopology> topologies = Collections.emptyMap();
 
   private static final class ForTopology {
@@ -31,6 +37,10 @@ final class Reply {
 
     /** Set when the daemon knows that it leaves executors without a slot. */
     boolean incomplete;
+
+    /** The topology for which some of its workers must stop, or null. */
+    @SerializedName("evicted_for")
+    String evictedFor;
 
     List<Worker> free = Collections.emptyList();
     List<Worker> assign = Collections.emptyList();
@@ -66,27 +76,41 @@ final class Reply {
   }
 
   /** Turns the reply into changes that Storm will take, or throws before anything is touched. */
-  Changes check(RoundView round) throws IOException {
+  Changes check(RoundView round, boolean mayEvict) throws IOException {
     if (!topologies.keySet().equals(round.topologies.keySet())) {
       throw new IOException("reply rejected: it does not list this round's topologies");
     }
     Changes changes = new Changes();
-    Set<WorkerSlot> assigned = new HashSet<>();
+    Set<WorkerSlot> freed = new HashSet<>();
     for (TopologyView topology : round.topologies.values()) {
       ForTopology entry = topologies.get(topology.id);
       require(entry != null && entry.status != null, topology, "it has no status");
-      Set<ExecutorDetails> waiting = new HashSet<>(topology.unplaced);
-      Set<WorkerSlot> freed = new HashSet<>();
+      if (entry.evictedFor != null) {
+        require(
+            mayEvict, topology, "these rules evict nothing, or the user pools could not be read");
+        require(
+            isForOneThatWaited(entry, round),
+            topology,
+            "it is evicted for no topology that waits and is then placed");
+      }
       for (Worker worker : entry.free) {
         WorkerSlot slot = worker.slot();
-        require(!topology.unplaced.isEmpty(), topology, "it runs whole, so nothing may be moved");
+        require(
+            !topology.unplaced.isEmpty() || entry.evictedFor != null,
+            topology,
+            "it runs whole, so nothing may be moved");
         require(
             topology.running.containsKey(slot) && freed.add(slot),
             topology,
             slot + " is not its to free");
-        waiting.addAll(topology.running.get(slot));
         changes.free(topology, slot);
       }
+    }
+    Set<WorkerSlot> assigned = new HashSet<>();
+    for (TopologyView topology : round.topologies.values()) {
+      ForTopology entry = topologies.get(topology.id);
+      Set<ExecutorDetails> waiting = new HashSet<>(topology.unplaced);
+      entry.free.forEach(worker -> waiting.addAll(topology.running.get(worker.slot())));
       Map<WorkerSlot, Set<ExecutorDetails>> returnable = topology.returnable(round);
       for (Worker worker : entry.assign) {
         WorkerSlot slot = worker.slot();
@@ -103,16 +127,32 @@ final class Reply {
             host + " is blacklisted");
         changes.assign(topology, slot, executors);
       }
+      boolean isEvicted = entry.evictedFor != null;
       require(
-          waiting.isEmpty() || entry.incomplete && freed.isEmpty(),
+          waiting.isEmpty() || entry.incomplete && (entry.free.isEmpty() || isEvicted),
           topology,
           waiting.size() + " executors would have no slot");
       require(
-          returnable.isEmpty() || !entry.assign.isEmpty(),
+          returnable.isEmpty() || !entry.assign.isEmpty() || isEvicted,
           topology,
           "its workers would all be stopped");
     }
     return changes;
+  }
+
+  /** One that is evicted may evict another in turn, so this follows the chain. */
+  private boolean isForOneThatWaited(ForTopology entry, RoundView round) {
+    for (int links = 0; links < topologies.size() && entry.evictedFor != null; links++) {
+      TopologyView next = round.topologies.get(entry.evictedFor);
+      entry = topologies.get(entry.evictedFor);
+      if (entry == null || entry.incomplete || entry.assign.isEmpty()) {
+        return false;
+      }
+      if (!next.unplaced.isEmpty()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private static Set<ExecutorDetails> take(

@@ -2,6 +2,7 @@ package stormbridge;
 
 import java.util.Locale;
 import java.util.Map;
+import org.apache.storm.DaemonConfig;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,6 +33,9 @@ final class Settings {
     tokenFile = configuredFile == null ? null : configuredFile.toString();
     deadlineMillis = deadlineMillis(conf.get("stormbridge.deadline.ms"));
     clusterConfig = SchedulingKeys.ofCluster(conf);
+    if (rules != Rules.ISOLATION) { // A leftover, which no other scheduler reads.
+      clusterConfig.remove(DaemonConfig.ISOLATION_SCHEDULER_MACHINES);
+    }
   }
 
   private static Rules rules(Object replaces) {
@@ -50,7 +54,8 @@ final class Settings {
     throw new IllegalArgumentException(
         problem
             + " In storm.yaml, add \"stormbridge.replaces: default\" if storm.scheduler was unset,"
-            + " or \"stormbridge.replaces: ras\" if it was the Resource Aware Scheduler."
+            + " \"stormbridge.replaces: ras\" if it was the Resource Aware Scheduler,"
+            + " or \"stormbridge.replaces: isolation\" if it was the isolation scheduler."
             + " For any other scheduler, set storm.scheduler back to it.");
   }
 

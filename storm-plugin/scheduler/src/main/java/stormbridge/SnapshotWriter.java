@@ -2,11 +2,10 @@ package stormbridge;
 
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
-import com.google.gson.JsonParseException;
-import com.google.gson.reflect.TypeToken;
 import com.google.gson.stream.JsonWriter;
 import java.io.IOException;
 import java.io.StringWriter;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
@@ -19,7 +18,6 @@ import org.apache.storm.generated.ComponentCommon;
 import org.apache.storm.generated.GlobalStreamId;
 import org.apache.storm.generated.Grouping;
 import org.apache.storm.generated.SharedMemory;
-import org.apache.storm.generated.StormTopology;
 import org.apache.storm.scheduler.ExecutorDetails;
 import org.apache.storm.scheduler.SupervisorDetails;
 import org.apache.storm.scheduler.WorkerSlot;
@@ -31,55 +29,88 @@ import org.apache.storm.scheduler.resource.normalization.NormalizedResourceReque
  */
 final class SnapshotWriter {
   private static final Gson GSON = new GsonBuilder().disableHtmlEscaping().create();
-  private static final TypeToken<Map<String, Object>> CONF =
-      new TypeToken<Map<String, Object>>() {};
   private static final double MAX_QUANTITY = 1e12;
   private static final int MAX_PORT = 65535;
 
   private final RoundView round;
   private final JsonWriter json;
-  private final Map<String, String> goneHosts = new HashMap<>();
+  private final StringWriter text = new StringWriter();
 
-  private SnapshotWriter(RoundView round, JsonWriter json) {
+  SnapshotWriter(RoundView round) {
     this.round = round;
-    this.json = json;
+    json = new JsonWriter(text);
   }
 
-  static String write(RoundView round, Settings settings) throws IOException {
-    StringWriter text = new StringWriter();
-    new SnapshotWriter(round, new JsonWriter(text)).snapshot(settings);
+  String whole(Rules rules, Map<String, Object> config) throws IOException {
+    snapshot(rules, config, false);
     return text.toString();
   }
 
-  private void snapshot(Settings settings) throws IOException {
-    json.beginObject().name("format").value(1).name("rules").value(settings.rules.toString());
-    json.name("first_round").value(round.isFirst);
-    object("config", settings.clusterConfig);
-    Map<String, String> rackOfHost = new HashMap<>();
-    round
-        .cluster
-        .getNetworkTopography()
-        .forEach((rack, hosts) -> hosts.forEach(host -> rackOfHost.put(host, rack)));
+  /** Writes what differs from the last round, which the daemon holds under a name. */
+  String changesSince(String base, Rules rules, Map<String, Object> config) throws IOException {
+    json.beginObject().name("base").value(base);
+    missing("gone_supervisors", round.last.supervisors.keySet(), round.supervisors.keySet());
+    missing("gone_topologies", round.last.topologies.keySet(), round.topologies.keySet());
+    json.name("changed");
+    snapshot(rules, config, true);
+    json.endObject();
+    return text.toString();
+  }
+
+  private void missing(String name, Set<String> before, Set<String> now) throws IOException {
+    json.name(name).beginArray();
+    for (String id : before) {
+      if (!now.contains(id)) {
+        json.value(id);
+      }
+    }
+    json.endArray();
+  }
+
+  private void snapshot(Rules rules, Map<String, Object> config, boolean changesOnly)
+      throws IOException {
+    json.beginObject()
+        .name("format")
+        .value(1)
+        .name("rules")
+        .value(rules == Rules.RAS ? "ras" : "default");
+    json.name("first_round").value(round.last == null);
+    object("config", config);
     json.name("supervisors").beginArray();
-    for (SupervisorDetails supervisor : round.cluster.getSupervisors().values()) {
-      supervisor(supervisor, rackOfHost.get(supervisor.getHost()));
+    for (SupervisorView supervisor : round.supervisors.values()) {
+      if (!changesOnly
+          || !supervisor.isAs(round.last.supervisors.get(supervisor.details.getId()))) {
+        supervisor(supervisor);
+      }
     }
     json.endArray().name("topologies").beginArray();
+    Map<String, String> goneHosts = new HashMap<>();
     for (TopologyView topology : round.topologies.values()) {
-      topology(topology);
+      if (!changesOnly || !topology.isAsShown()) {
+        topology(topology);
+      }
+      for (Set<WorkerSlot> slots :
+          Arrays.asList(topology.running.keySet(), topology.former.keySet())) {
+        for (WorkerSlot slot : slots) {
+          if (!round.supervisors.containsKey(slot.getNodeId())) {
+            goneHosts.put(slot.getNodeId(), topology.hostOf(round.cluster, slot.getNodeId()));
+          }
+        }
+      }
     }
     json.endArray();
     object("gone_hosts", goneHosts);
     json.endObject();
   }
 
-  private void supervisor(SupervisorDetails supervisor, String rack) throws IOException {
+  private void supervisor(SupervisorView view) throws IOException {
+    SupervisorDetails supervisor = view.details;
     json.beginObject()
         .name("id")
         .value(supervisor.getId())
         .name("host")
         .value(supervisor.getHost());
-    json.name("rack").value(rack).name("ports").beginArray();
+    json.name("rack").value(view.rack).name("ports").beginArray();
     for (int port : supervisor.getAllPorts()) {
       if (port > 0 && port <= MAX_PORT) {
         json.value(port);
@@ -93,12 +124,15 @@ final class SnapshotWriter {
       object("meta", supervisor.getSchedulerMeta());
     }
     json.name("blacklisted")
-        .value(round.cluster.isBlacklistedHost(supervisor.getHost()))
+        .value(view.blacklisted)
+        .name("greylisted")
+        .value(view.greylisted)
         .endObject();
   }
 
   private void topology(TopologyView topology) throws IOException {
     json.beginObject().name("id").value(topology.id).name("name").value(topology.details.getName());
+    json.name("owner").value(topology.details.getTopologySubmitter());
     json.name("launch_time_secs").value(topology.details.getLaunchTime());
     Map<String, Object> config = SchedulingKeys.ofTopology(topology.details.getConf());
     config.put(
@@ -106,14 +140,11 @@ final class SnapshotWriter {
         topology.details.getNumWorkers()); // `rebalance -n` leaves the conf alone.
     object("config", config);
 
-    StormTopology graph = topology.details.getTopology();
     Map<String, ComponentCommon> userComponents = new HashMap<>();
-    graph.get_spouts().forEach((id, spout) -> userComponents.put(id, spout.get_common()));
-    graph.get_bolts().forEach((id, bolt) -> userComponents.put(id, bolt.get_common()));
-    userComponents.keySet().retainAll(topology.components.keySet());
     json.name("components").beginArray();
     for (String id : topology.components.keySet()) {
-      component(topology, id, userComponents.get(id));
+      component(topology, id);
+      userComponents.computeIfAbsent(id, topology::commonOf);
     }
     json.endArray().name("streams").beginArray();
     for (Map.Entry<String, ComponentCommon> receiver : userComponents.entrySet()) {
@@ -140,9 +171,7 @@ final class SnapshotWriter {
     json.endObject();
   }
 
-  /** A system component, such as the acker, has no common part in the user's graph. */
-  private void component(TopologyView topology, String id, ComponentCommon common)
-      throws IOException {
+  private void component(TopologyView topology, String id) throws IOException {
     List<ExecutorDetails> executors = topology.components.get(id);
     ExecutorDetails first = executors.get(0);
     json.beginObject().name("id").value(id).name("executors").value(executors.size());
@@ -167,19 +196,8 @@ final class SnapshotWriter {
       json.endObject();
     }
     json.endArray();
-    if (common != null) {
-      object("config", SchedulingKeys.ofTopology(parseConf(common.get_json_conf())));
-    }
+    object("config", SchedulingKeys.ofTopology(topology.confOf(id)));
     json.endObject();
-  }
-
-  private static Map<String, Object> parseConf(String jsonConf) {
-    try {
-      Map<String, Object> conf = GSON.fromJson(jsonConf, CONF);
-      return conf == null ? Collections.emptyMap() : conf;
-    } catch (JsonParseException e) {
-      return Collections.emptyMap(); // As Storm does. The message could quote a password.
-    }
   }
 
   private static String grouping(Grouping grouping) {
@@ -214,15 +232,20 @@ final class SnapshotWriter {
   private JsonWriter beginWorker(
       TopologyView topology, WorkerSlot slot, Collection<ExecutorDetails> executors)
       throws IOException {
-    if (round.cluster.getSupervisorById(slot.getNodeId()) == null) {
-      goneHosts.put(slot.getNodeId(), topology.hostOf(round.cluster, slot.getNodeId()));
-    }
     json.beginObject()
         .name("supervisor")
         .value(slot.getNodeId())
         .name("port")
         .value(slot.getPort());
-    object("executors", topology.numbered(executors));
+    json.name("executors").beginObject();
+    for (Map.Entry<String, List<Integer>> component : topology.numbered(executors).entrySet()) {
+      json.name(component.getKey()).beginArray();
+      for (int number : component.getValue()) {
+        json.value(number);
+      }
+      json.endArray();
+    }
+    json.endObject();
     return json;
   }
 

@@ -24,8 +24,9 @@ class FallbackTest {
         assertThrows(IllegalArgumentException.class, () -> new TestCluster(Map.of())).getMessage();
     assertTrue(missing.contains("add \"stormbridge.replaces: default\""), missing);
     String unknown =
-        assertThrows(IllegalArgumentException.class, () -> withoutDaemon("isolation")).getMessage();
-    assertTrue(unknown.contains("\"isolation\", a scheduler whose rules"), unknown);
+        assertThrows(IllegalArgumentException.class, () -> withoutDaemon("multitenant"))
+            .getMessage();
+    assertTrue(unknown.contains("\"multitenant\", a scheduler whose rules"), unknown);
   }
 
   @ParameterizedTest

@@ -6,7 +6,7 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 sources = $(shell find $(1) -name target -prune -o -type f -print)
 HARNESS_JAR := testbed/jvm/harness/target/harness.jar
 
-.PHONY: build demo test test-unit test-live testbed lint format fuzz bench-live bench-probe bench-round bench-plan calibrate thrift clean help dist/stormbridge
+.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-probe bench-round bench-plan calibrate thrift clean help dist/stormbridge
 
 build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and both jars, in dist/
 
@@ -41,6 +41,10 @@ fuzz: ## Fuzz each parser for FUZZTIME
 	go test ./nimbusclient -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
 	go test ./bridge/measure -run '^$$' -fuzz FuzzReport -fuzztime $(FUZZTIME)
 	go test ./nimbusclient -run '^$$' -fuzz FuzzConf -fuzztime $(FUZZTIME)
+
+bench: testbed ## Plans beside RAS, KaHIP, METIS and the optimum; needs kaffpa and gpmetis. ARGS=-h says more
+	@go build -o .build/bench ./testbed/cmd/bench
+	@.build/bench $(ARGS)
 
 bench-live: testbed ## Throughput and latency beside Storm's schedulers; needs root. ARGS=-quick takes 30 minutes, ARGS=-h says more
 	@go build -o .build/bench-live ./testbed/cmd/bench-live

@@ -144,10 +144,14 @@ func (c *checker) checkEvictions(victim int) {
 			c.ranks = c.snapshot.Ranks()
 		}
 		index := slices.IndexFunc(c.topologies, func(other checked) bool { return other.ID == eviction.For })
-		if index < 0 || len(c.topologies[index].started) == 0 {
+		if index < 0 || !c.topologies[index].isPlacedNow() {
 			c.fault(t.ID, "it is evicted for %s, which is not placed by this plan", eviction.For)
 		} else if isolated := c.topologies[index].settings.Isolation.Evicts; !isolated && (c.snapshot.Rules != RulesRAS || c.ranks[index] >= c.ranks[victim]) {
 			c.fault(t.ID, "it is evicted for %s, which does not rank above it", eviction.For)
 		}
 	}
+}
+
+func (t *checked) isPlacedNow() bool {
+	return t.UnplacedCount(t.Workers) > 0 && t.UnplacedCount(t.plan.Workers) == 0
 }

@@ -23,6 +23,9 @@ func (r *round) placeAll() {
 	serveInTurn := func(jobs []*job) {
 		for i, j := range jobs {
 			j.waitingBehind = len(jobs) - 1 - i + len(r.byRank(func(j *job) bool { return !served[j] && j.UnplacedCount(j.Workers) > 0 }))
+			if j.settings.Isolation.Evicts {
+				j.waitingBehind = 0 // No other can use the slots of its hosts.
+			}
 			if r.reserve(j) {
 				r.improve(j)
 			}

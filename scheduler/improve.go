@@ -154,6 +154,7 @@ func (r *round) affordableWorkers(j *job) int {
 	for _, component := range j.graph.Components {
 		request.Add(component.Request, float64(component.Executors))
 	}
+	request[simulator.CPU] = max(request[simulator.CPU], j.graph.TotalCPU)
 	return max(len(j.layout.Workers), int(min(1, r.fleet.Capacity.DominantShare(request[:simulator.MemoryMB+1]))*float64(r.fleet.Slots)))
 }
 

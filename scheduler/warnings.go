@@ -128,9 +128,13 @@ func (j *job) warnFixedHeap(rules cluster.Rules, largestMB, totalMB float64) {
 // warnFewAckers covers a topology that was submitted under another scheduler, where Nimbus adds no acker for each worker.
 func (j *job) warnFewAckers() {
 	ackers := j.ComponentsByID()[cluster.AckerID]
-	if workers := len(j.plan.Workers); ackers != nil && ackers.Executors > 0 && 2*ackers.Executors <= workers && !j.settings.AckersChosen {
+	if ackers == nil || ackers.Executors == 0 || j.settings.AckersChosen || 2*ackers.Executors > len(j.plan.Workers) {
+		return
+	}
+	// A resubmit gives an acker for each worker's worth of heap.
+	if _, totalMB := j.workerHeaps(); 2*ackers.Executors <= workersFor(totalMB, j.settings.MaxHeapMB) {
 		j.addWarning(cluster.WarnFewAckers, "%d workers share %d of Storm's ackers, a count that is fixed at submit; resubmit it",
-			workers, ackers.Executors)
+			len(j.plan.Workers), ackers.Executors)
 	}
 }
 

@@ -60,14 +60,10 @@ func canSearch(l *layout.Layout) bool {
 	return len(l.Workers) > 1 && l.Workers[len(l.Workers)-1].New && rowsForEachComponent*len(l.Graph.Components)*placesForEachWorker*len(l.Workers) <= maxCells
 }
 
-// The temperature starts at a share of a small loss, and falls to a share of that.
-var (
-	LossQuantile     = 0.5
-	FirstTemperature = 0.3
-	Cooling          = 0.003
-)
-
 const (
+	// The temperature starts at a share of the median loss, and falls to a share of that.
+	heat, cooling = 0.3, 0.003
+	// samples are drawn for that median.
 	samples = 200
 	// greedyShare is the last part of the draws, in which only gains are taken.
 	greedyShare = 0.1
@@ -76,7 +72,7 @@ const (
 // anneal takes every gain, and a loss with a chance that falls as it goes on.
 func (s *search) anneal(effort Effort) (moves int, total float64) {
 	const stages = 64
-	first, cooling, draws := FirstTemperature*s.usualLoss(), Cooling, effort.Draws
+	first, draws := heat*s.usualLoss(), effort.Draws
 	for stage := range stages {
 		temperature := 0.0
 		if done := float64(stage) / stages / (1 - greedyShare); done < 1 {
@@ -137,5 +133,5 @@ func (s *search) usualLoss() float64 {
 	if slices.Sort(losses); len(losses) == 0 {
 		return 0
 	}
-	return losses[int(LossQuantile*float64(len(losses)))]
+	return losses[len(losses)/2]
 }

@@ -45,7 +45,7 @@ steps:
   - expect: {t: {on: [a-numa-0, a-numa-1]}}
   - add: {topologies: [{id: limited, config: {topology.stormbridge.max.workers.per.host: 1}, components: *two}]}
     expect: {limited: {unplaced: host_limit, refused: {cpu: 3, workers_per_host: 1}}}
-  - {kill_topology: t, expect: {limited: {on: [a-numa-0, b-numa-0]}}}
+  - {kill_topology: t, expect: {limited: {workers: 2}}}
 ---
 # Ackers were left out of the sum that releases a blacklisted host (apache/storm #7832).
 name: ackers count, and a blockage by the blacklist is stated

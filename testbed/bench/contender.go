@@ -58,7 +58,7 @@ func (k Key) setup(scenario *Scenario, stateDir string) Setup {
 	case Default, Control:
 		setup.ClusterConf = testbed.Conf{"storm.scheduler": nil}
 	case StockRAS, TunedRAS:
-		setup.ClusterConf = testbed.Conf{"storm.scheduler": "org.apache.storm.scheduler.resource.ResourceAwareScheduler"}
+		setup.ClusterConf = testbed.Conf{"storm.scheduler": testbed.RAS}
 	case First, Measured:
 		setup.StateDir = stateDir
 		if scenario.LinkMbps > 0 {

@@ -28,15 +28,13 @@ type contender struct {
 	blind bool
 }
 
-const shim = "stormbridge.BridgeScheduler"
-
 var contenders = []contender{
-	{name: "Storm's default", class: "org.apache.storm.scheduler.DefaultScheduler"},
-	{name: "stormbridge, default rules", class: shim, rules: "default"},
-	{name: "  with no plan prepared", class: shim, rules: "default", blind: true},
-	{name: "Storm's RAS", class: "org.apache.storm.scheduler.resource.ResourceAwareScheduler"},
-	{name: "stormbridge, ras rules", class: shim, rules: "ras"},
-	{name: "  with no plan prepared", class: shim, rules: "ras", blind: true},
+	{name: "Storm's default", class: testbed.DefaultScheduler},
+	{name: "stormbridge, default rules", class: testbed.Shim, rules: "default"},
+	{name: "  with no plan prepared", class: testbed.Shim, rules: "default", blind: true},
+	{name: "Storm's RAS", class: testbed.RAS},
+	{name: "stormbridge, ras rules", class: testbed.Shim, rules: "ras"},
+	{name: "  with no plan prepared", class: testbed.Shim, rules: "ras", blind: true},
 }
 
 // topologyConf fits the topology on the testbed's supervisors under either rules, in about eight workers.
@@ -68,7 +66,7 @@ func run(ctx context.Context, rounds int) error {
 			return err
 		}
 		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.1f\n", c.name, median(placing), placing[0], slices.Max(placing[1:]))
-		if c.class == shim && median(placing) >= targetMillis {
+		if c.class == testbed.Shim && median(placing) >= targetMillis {
 			missed = fmt.Errorf("the target of %d ms is missed", targetMillis)
 		}
 	}

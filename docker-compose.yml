@@ -71,7 +71,7 @@ services:
     <<: *storm
     hostname: supervisor-medium
     command: [storm, supervisor, -c, supervisor.cpu.capacity=300, -c, supervisor.memory.capacity.mb=3072,
-              -c, "supervisor.slots.ports=[6700,6701,6702,6703]"]
+              -c, "supervisor.slots.ports=[6700,6701,6702,6703]", -c, 'supervisor.scheduler.meta={"tags":"ssd"}']
     depends_on: [nimbus]
 
   supervisor-small:

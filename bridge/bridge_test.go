@@ -124,6 +124,35 @@ func TestASettledClusterGivesNoChangeAndNoLog(t *testing.T) {
 	assert.Equal(t, `level=info msg="topology gone" topology=orders reason=killed from="node-a:6700"`+"\n", s.logged())
 }
 
+func TestARoundMaySayOnlyWhatChanged(t *testing.T) {
+	s := newShim(t, "")
+	other := `{"id": "other", "components": [{"id": "x", "executors": 1}]}`
+	changes := func(base, gone, supervisors, topologies string) *httptest.ResponseRecorder {
+		return s.call("POST", "/v1/changes", fmt.Sprintf(`{"base": %q, %s "changed": {"format": 1, "rules": "ras", "gone_hosts": {"id-b": "node-b"},
+			"supervisors": [%s], "topologies": [%s]}}`, base, gone, supervisors, topologies))
+	}
+	assert.Equal(t, http.StatusConflict, changes("", "", "", "").Code, "a daemon that has just started holds no round")
+
+	whole := s.round(orders(`, "workers": [`+all+`]`) + "," + other)
+	base := s.round(orders(`, "workers": [`+all+`]`) + `, {"id": "killed", "components": [{"id": "x", "executors": 1}]}`).Base
+	var reply roundReply
+	require.NoError(t, json.Unmarshal(changes(base, `"gone_topologies": ["killed"],`, "", other).Body.Bytes(), &reply))
+	assert.Equal(t, whole.PlanID, reply.PlanID, "the id is a digest of the snapshot")
+	assert.Equal(t, http.StatusConflict, changes(base, "", "", "").Code, "only the last round is held")
+
+	require.NoError(t, json.Unmarshal(changes(reply.Base, `"gone_supervisors": ["id-a"],`, `{"id": "id-c", "ports": [1]}`, "").Body.Bytes(), &reply))
+	assert.Equal(t, cluster.Slot{Supervisor: "id-c", Port: 1}, reply.Topologies["other"].Assign[0].Slot)
+	assert.NotContains(t, s.own.String(), "request refused")
+}
+
+func TestAnEvictionIsLoggedWithItsCause(t *testing.T) {
+	s := newShim(t, "")
+	reply := s.apply(orders(`, "workers": [`+all+`]`) + `, {"id": "urgent", "config": {"topology.priority": 0}, "components": [{"id": "x", "executors": 1, "cpu": 400}]}`)
+	assert.Equal(t, "urgent", reply.Topologies["orders-1-2"].EvictedFor)
+	assert.Equal(t, []cluster.Slot{{Supervisor: "id-a", Port: 6700}}, reply.Topologies["orders-1-2"].Free)
+	assert.Regexp(t, `msg="workers evicted" plan=\w+ topology=orders reason=evicted from="node-a:6700" restarts=1 why="urgent needs the room`, s.logged())
+}
+
 func TestReasonsThatLastAreLoggedOnce(t *testing.T) {
 	s := newShim(t, "")
 	stuck := orders(`, "config": {"topology.worker.max.heap.size.mb": 100, "topology.stormbridge.workers.exakt": true}`)

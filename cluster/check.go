@@ -152,6 +152,7 @@ func (c *checker) checkEvictions(victim int) {
 	}
 }
 
+// isPlacedNow covers a rebalanced topology that gets its own workers back, too.
 func (t *checked) isPlacedNow() bool {
-	return t.UnplacedCount(t.Workers) > 0 && t.UnplacedCount(t.plan.Workers) == 0
+	return len(t.started) > 0 || t.UnplacedCount(t.Workers) > 0 && t.UnplacedCount(t.plan.Workers) == 0
 }

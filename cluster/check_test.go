@@ -48,6 +48,17 @@ func TestCheckFindsEachFault(t *testing.T) {
 		"a:2 has 256 MB of heap":         func(s *cluster.Snapshot, _ *plan) { s.Topologies[0].Config[cluster.KeyMaxHeapMB] = 200.0 },
 		"one.component.per.worker":       func(s *cluster.Snapshot, _ *plan) { s.Topologies[0].Config[cluster.KeyOneComponentPerWorker] = true },
 		"one.executor.per.worker":        func(s *cluster.Snapshot, _ *plan) { s.Topologies[0].Config[cluster.KeyOneExecutorPerWorker] = true },
+		"x and y share the worker on a:2": func(s *cluster.Snapshot, p *plan) {
+			s.Topologies[0].Workers, s.Topologies[0].Config[cluster.KeyConstraints] = nil, cluster.Constraints{"x": {Incompatible: []string{"y"}}}
+			p.Workers[0].Executors["y"], p.Workers[1].Executors["y"] = nil, []int{0, 1}
+		},
+		"a has 2 executors of x, and may have 1": func(s *cluster.Snapshot, _ *plan) { s.Topologies[0].Config[cluster.KeySpread] = []string{"x"} },
+		"a lacks a tag":                          func(s *cluster.Snapshot, _ *plan) { s.Topologies[0].Config[cluster.KeyTags] = []string{"ssd"} },
+		"a has 2 of its workers":                 func(s *cluster.Snapshot, _ *plan) { s.Topologies[0].Config[cluster.KeyMaxWorkersPerHost] = 1.0 },
+		"a: cpu: 120 is asked":                   func(s *cluster.Snapshot, _ *plan) { s.Config = cluster.Config{cluster.KeyMinWorkerCPU: 60.0} },
+		"a: memory_mb: 4112": func(s *cluster.Snapshot, _ *plan) {
+			s.Topologies[0].Components[0].SharedMemory = []cluster.SharedMemory{{Name: "each", OffHeapWorkerMB: 1000}, {Name: "once", OffHeapNodeMB: 1600}}
+		},
 		"more than topology.workers": func(s *cluster.Snapshot, _ *plan) {
 			s.Rules, s.Topologies[0].Config[cluster.KeyWorkers] = cluster.RulesDefault, 1.0
 		},
@@ -58,6 +69,37 @@ func TestCheckFindsEachFault(t *testing.T) {
 		}}
 		spoil(snapshot, &p)
 		if err := cluster.Check(snapshot, &cluster.Plan{Topologies: []plan{p}}); want == "" {
+			require.NoError(t, err)
+		} else {
+			require.ErrorContains(t, err, want)
+		}
+	}
+}
+
+func TestCheckHoldsEvictionAndIsolationToTheirRules(t *testing.T) {
+	type plan = cluster.TopologyPlan
+	one := cluster.Executors{"x": {0}}
+	for want, spoil := range map[string]func(s *cluster.Snapshot, batch, urgent *plan){
+		"":                           func(*cluster.Snapshot, *plan, *plan) {},
+		"does not rank above it":     func(s *cluster.Snapshot, _, _ *plan) { s.Topologies[1].Config[cluster.KeyPriority] = 40.0 },
+		"which does not rank":        func(s *cluster.Snapshot, _, _ *plan) { s.Rules = cluster.RulesDefault },
+		"is not placed by this plan": func(_ *cluster.Snapshot, _, urgent *plan) { urgent.Text, urgent.Workers = "why", nil },
+		"no change says why":         func(_ *cluster.Snapshot, batch, _ *plan) { batch.Evictions = nil },
+		"it is isolated, and shares a": func(s *cluster.Snapshot, batch, _ *plan) {
+			s.Topologies[1].Config[cluster.KeyIsolatedHosts], batch.Evictions, batch.Workers = 1.0, nil, s.Topologies[0].Workers
+		},
+	} {
+		snapshot := read(t, "a.yaml", `
+format: 1
+rules: ras
+supervisors: [{id: a, ports: [1, 2]}]
+topologies:
+  - {id: batch, components: [{id: x, executors: 1}], workers: [{supervisor: a, port: 1, executors: {x: [0]}}]}
+  - {id: urgent, config: {topology.priority: 0}, components: [{id: x, executors: 1}]}`)
+		batch := plan{ID: "batch", Reason: cluster.Reason{Text: "why"}, Evictions: []cluster.Eviction{{For: "urgent", Stops: []cluster.Slot{{Supervisor: "a", Port: 1}}}}}
+		urgent := plan{ID: "urgent", Workers: []cluster.Worker{worker("a", 2, one)}}
+		spoil(snapshot, &batch, &urgent)
+		if err := cluster.Check(snapshot, &cluster.Plan{Topologies: []plan{batch, urgent}}); want == "" {
 			require.NoError(t, err)
 		} else {
 			require.ErrorContains(t, err, want)

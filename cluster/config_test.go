@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,4 +58,34 @@ func TestATopologyOverridesTheCluster(t *testing.T) {
 	inherited := settings(t, shared(), nil)
 	own := settings(t, shared(), cluster.Config{cluster.KeyPackedHeapMB: 512, cluster.KeyMaxHeapMB: "256"})
 	assert.Equal(t, []float64{2048, 1024, 512, 256}, []float64{inherited.PackedHeapMB, inherited.MaxHeapMB, own.PackedHeapMB, own.MaxHeapMB})
+}
+
+func TestRulesAreReadInEachFormThatStormTakes(t *testing.T) {
+	apart := cluster.Constraints{"a": {Incompatible: []string{"b", "c"}}}
+	for _, form := range []any{
+		[]any{[]any{"a", "b"}, []any{"a", "c"}},
+		map[string]any{"a": map[string]any{"incompatibleComponents": []any{"b", "c"}, "maxNodeCoLocationCnt": -1}},
+		map[string]any{"a": map[string]any{"incompatibleComponents": "b, c"}},
+	} {
+		assert.Equal(t, apart, settings(t, nil, cluster.Config{cluster.KeyConstraints: form}).Constraints)
+	}
+	assert.Equal(t, cluster.Constraints{"a": {MostOnSupervisor: 3}, "b": {MostOnSupervisor: 1}}, settings(t, nil, cluster.Config{
+		cluster.KeyConstraints: map[string]any{"a": map[string]any{"maxNodeCoLocationCnt": "3"}}, cluster.KeySpread: []any{"a", "b"},
+	}).Constraints)
+	for _, form := range []any{"gpu,ssd", " gpu , ssd, ", []any{"gpu ", "ssd"}} {
+		assert.Equal(t, []string{"gpu", "ssd"}, settings(t, nil, cluster.Config{cluster.KeyTags: form}).Tags)
+	}
+	assert.True(t, settings(t, cluster.Config{"stormbridge.goal": " Price"}, nil).ForPrice)
+}
+
+func TestARuleThatCannotBeReadIsNamed(t *testing.T) {
+	for want, config := range map[string]cluster.Config{
+		`a: maxNodeColocationCnt: unknown constraint (did you mean "maxNodeCoLocationCnt"?)`: {cluster.KeyConstraints: map[string]any{"a": map[string]any{"maxNodeColocationCnt": 1}}},
+		"want pairs of components":  {cluster.KeyConstraints: []any{[]any{"a"}}},
+		"want performance or price": {cluster.KeyGoal: "cost"},
+		"want a map from users":     {cluster.KeyUserPools: map[string]any{"ann": 200}},
+		"want a whole number":       {cluster.KeyMaxWorkersPerHost: 1.5},
+	} {
+		assert.ErrorContains(t, errors.Join((&cluster.Snapshot{Config: config}).DropBadSettings()...), want)
+	}
 }

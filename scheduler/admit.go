@@ -39,10 +39,12 @@ func (r *round) placeAll() {
 	// All new topologies get room first. Improving one then uses only what is left, and cannot crowd another out.
 	r.admit(next(func(*job) bool { return true }))
 	r.serveAgain()
-	for _, j := range r.byRank(func(j *job) bool { return j.layout != nil && !j.isImproved }) {
-		r.improve(j)
+	r.improveAll()
+	// The searches have moved the gaps, and a reason must hold for the cluster as the round leaves it.
+	for _, j := range r.byRank((*job).isWaiting) {
+		r.retry(j)
 	}
-	r.polishAll()
+	r.improveAll()
 	r.explainAll()
 }
 
@@ -71,17 +73,34 @@ func (r *round) admit(submitted []*job) {
 	r.packTogether(r.withinTotals(submitted))
 	for i, j := range submitted {
 		if j.waitingBehind = len(submitted) - 1 - i; j.layout == nil && !r.reserve(j) {
-			r.packTogether(slices.DeleteFunc(slices.Clone(submitted), func(other *job) bool { return other != j && other.layout == nil }))
+			r.packAnewWith(j)
 		}
 	}
+}
+
+// packAnewWith packs a job together with those whose layouts are still only reserved.
+func (r *round) packAnewWith(j *job) bool {
+	r.packTogether(r.byRank(func(other *job) bool { return other == j || other.layout != nil && !other.isImproved }))
+	return j.layout != nil
 }
 
 // serveAgain gives those that still wait the room that has come free since their turn, or that of lower ranks. Going by
 // rank, none is evicted once it has evicted, and the evicted get their turn.
 func (r *round) serveAgain() {
 	for _, j := range r.byRank(func(*job) bool { return true }) {
-		if j.waitingBehind = 0; j.isWaiting() && (j.refusedBy == r.fleet || !r.reserve(j)) {
+		if j.waitingBehind = 0; j.isWaiting() && !r.retry(j) && (len(j.evicted) == 0 || !r.packAnewWith(j)) {
 			r.evictFor(j)
 		}
 	}
+}
+
+// retry reserves, unless nothing has changed since that failed.
+func (r *round) retry(j *job) bool { return j.refusedBy != r.fleet && r.reserve(j) }
+
+// improveAll searches from every layout that is only reserved.
+func (r *round) improveAll() {
+	for _, j := range r.byRank(func(j *job) bool { return j.layout != nil && !j.isImproved }) {
+		r.improve(j)
+	}
+	r.polishAll()
 }

@@ -26,7 +26,8 @@ func judge(l *layout.Layout) candidate {
 func best(candidates []candidate) candidate {
 	winner := candidates[0]
 	for _, c := range candidates[1:] {
-		if c.beats(winner) {
+		// None of them runs yet, so even a gain that is not clear is worth taking, if it rests on measurements.
+		if c.beats(winner) || c.Graph.IsMeasured() && c.merit > winner.merit+simulator.Slack && !winner.beats(c) {
 			winner = c
 		}
 	}

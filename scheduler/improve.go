@@ -36,7 +36,7 @@ func (r *round) improve(j *job) {
 	if canRefine {
 		winner = r.relieve(j, best(append(affordable, r.refine(j, affordable, maxWorkers)...)), maxWorkers)
 	}
-	if packed := best(append([]candidate{winner}, candidates[allowed:]...)); packed.Layout != winner.Layout {
+	if packed := best(append([]candidate{winner}, candidates[allowed:]...)); packed.beats(winner) {
 		j.warnPackingOff(winner, packed)
 	}
 	j.isImproved, j.wantsPolish, j.starts = true, !canRefine && !j.rebalanced, allowed

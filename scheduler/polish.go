@@ -55,7 +55,7 @@ func (r *round) polishAll() {
 	if len(jobs) > 0 {
 		r.rebook(jobs, func(j *job) {
 			j.layout = polished[slices.Index(jobs, j)].Layout
-			j.placement = j.layout.Placement
+			j.placement, j.wantsPolish = j.layout.Placement, false
 		})
 	}
 }

@@ -42,9 +42,13 @@ func (r *round) packTogether(jobs []*job) bool {
 	for _, j := range r.jobs {
 		mayRepack += mostRepackedForEach * len(j.graph.CPU)
 	}
-	r.rebook(slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.layout == nil }), r.release)
+	reserved, hopeless := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.layout == nil }), map[*job]bool{}
+	for _, j := range reserved {
+		hopeless[j] = false
+	}
+	r.rebook(reserved, r.release)
 	if len(r.withinTotals(jobs)) == len(jobs) {
-		restore, empty, hopeless := r.checkpoint(), r.fleet, map[*job]bool{}
+		restore, empty := r.checkpoint(), r.fleet
 		for _, packing := range r.packings(jobs) {
 			if r.repacked > mayRepack {
 				break

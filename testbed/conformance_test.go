@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,17 +79,19 @@ func (r *referee) compare(snapshot *cluster.Snapshot, where string) *cluster.Pla
 	assert.Empty(r.t, faults, where)
 	theirs, err := r.Schedule(testbed.RAS, nil, snapshot)
 	require.NoError(r.t, err, where)
+	theirOrder, err := r.Order(snapshot)
+	require.NoError(r.t, err, where)
 
-	// Placing a topology that RAS could not may take the room of a later one, and of no other.
+	// Placing a topology that RAS could not, or keeping what still runs of it, may take the room of a later one, and of no other.
 	ranks, firstOursAlone := snapshot.Ranks(), len(snapshot.Topologies)
 	order := slices.SortedFunc(maps.Keys(maps.Collect(slices.All(ranks))), func(a, b int) int { return ranks[a] - ranks[b] })
-	isRanked := r.compareOrders(snapshot, order, theirs.Order, where)
+	isRanked := r.compareOrders(snapshot, order, theirOrder, where)
 	for _, i := range order {
 		topology := &snapshot.Topologies[i]
 		we, they := topology.UnplacedCount(ours.Topologies[i].Workers) == 0, topology.UnplacedCount(theirs.Plan.Topologies[i].Workers) == 0
 		r.counts[map[[2]bool]string{{true, true}: "placed by both", {true}: "placed by us alone", {false, true}: "placed by RAS alone", {}: "placed by neither"}[[2]bool{we, they}]]++
 		r.counts["evicted by us"] += len(ours.Topologies[i].Evictions)
-		if we && !they {
+		if !they && len(ours.Topologies[i].Workers) > len(theirs.Plan.Topologies[i].Workers) {
 			firstOursAlone = min(firstOursAlone, ranks[i])
 		}
 		if they && !we && isRanked {
@@ -107,14 +110,15 @@ func (r *referee) compareOrders(snapshot *cluster.Snapshot, ours []int, theirs [
 	}
 	for turn, i := range ours {
 		if snapshot.Topologies[i].ID != theirs[turn] {
-			assert.True(r.t, left["cpu"] <= 0 || left["memory"] <= 0 || left["gpu"] < 0, "%s: RAS serves %v, and we %v", where, theirs, ours)
+			countsGPUs := strings.Contains(fmt.Sprint(snapshot.Config[cluster.KeyPriorityStrategy]), "Generic")
+			assert.True(r.t, left["cpu"] <= 0 || left["memory"] <= 0 || countsGPUs && left["gpu"] <= 0, "%s: RAS serves %v, and we %v", where, theirs, ours)
 			r.counts["orders that RAS leaves to chance"]++
 			return false
 		}
 		for _, c := range snapshot.Topologies[i].Components {
 			count := float64(c.Executors)
 			left["cpu"], left["memory"] = left["cpu"]-count*c.CPU, left["memory"]-count*(c.OnHeapMB+c.OffHeapMB)-1500*float64(len(c.SharedMemory))
-			left["gpu"] -= count * c.Resources["gpu.count"] * 1.001
+			left["gpu"] -= count * c.Resources["gpu.count"]
 		}
 	}
 	r.counts["orders compared"]++

@@ -124,6 +124,18 @@ func (l *live) running(name string, count int) []testbed.Worker {
 	return workers
 }
 
+// awaitWorkers waits for JVMs alone.
+func (l *live) awaitWorkers(name string, count int) {
+	l.t.Helper()
+	l.await(fmt.Sprint(count, " JVMs of ", name), func() error {
+		workers, err := l.Workers(name)
+		if err == nil && len(workers) != count {
+			err = fmt.Errorf("there are %v", workers)
+		}
+		return err
+	})
+}
+
 // status waits for the text in Storm's UI to hold some words.
 func (l *live) status(name, words string) {
 	l.t.Helper()

@@ -144,6 +144,34 @@ func TestRASRules(t *testing.T) {
 		l.must(l.KillTopology(l.ctx, "greedy"))
 		l.events("greedy", cluster.CauseKilled, 1)
 	})
+	l.step("the UI has its resources", func() {
+		resources, err := l.Resources(l.ctx, "orders")
+		l.must(err)
+		assert.Equal(l.t, "requested 120 CPU and 1536 MB, assigned 120 CPU and 1536 MB", resources)
+	})
+	l.step("a new topology gets the ackers that RAS would give it", func() {
+		l.must(l.Submit(l.ctx, "orders", "unset", testbed.Conf{"topology.workers": 1, "topology.worker.max.heap.size.mb": 384, "topology.stormbridge.tags": "none"}))
+		l.events("unset", cluster.UnplacedTags, 1)
+		topologies := l.snapshot().Topologies
+		assert.Equal(l.t, 9*128/384, topologies[len(topologies)-1].ComponentsByID()[cluster.AckerID].Executors)
+		l.must(l.KillTopology(l.ctx, "unset"))
+		l.events("unset", cluster.CauseKilled, 1)
+	})
+	l.step("an urgent topology evicts the one that is in its way, which comes back after it", func() {
+		allLicences := testbed.Conf{"topology.acker.executors": 0, "topology.component.resources.map": map[string]int{"licences": 2}}
+		l.must(l.Submit(l.ctx, "tiny", "batch", allLicences))
+		l.awaitWorkers("batch", 3)
+		l.must(l.Submit(l.ctx, "tiny", "urgent", allLicences.With(testbed.Conf{"topology.priority": 0})))
+		assert.Equal(l.t, 3, l.events("batch", cluster.CauseEvicted, 1)[0].Restarts)
+		l.status("batch", "not placed (shortage)")
+		l.awaitWorkers("batch", 0)
+		l.topology("urgent")
+		l.must(l.KillTopology(l.ctx, "urgent"))
+		l.topology("batch")
+		l.must(l.KillTopology(l.ctx, "batch"))
+		l.events("batch", cluster.CauseKilled, 1)
+		assert.Equal(l.t, orders, l.running("orders", 3))
+	})
 	l.step("generic resources, from a plan that the watch had ready", func() {
 		l.checkPreparedPlan(testbed.Conf{"topology.workers": 1, "topology.worker.max.heap.size.mb": 2048})
 	})
@@ -191,8 +219,9 @@ func (l *live) checkPreparedPlan(conf testbed.Conf) {
 		name := fmt.Sprint("groupings-", attempt)
 		l.must(l.Submit(l.ctx, "groupings", name, conf))
 		prepared := l.events(name, cluster.CauseNew, 1)[0].Prepared
-		assert.Contains(l.t, l.events(name, cluster.WarnIgnoredRule, 1)[0].Why, "topology.stormbridge.tags")
 		topology := l.topology(name)
+		tagged := slices.IndexFunc(topology.Workers, func(w cluster.Worker) bool { return len(w.Executors["local"]) > 0 })
+		assert.Equal(l.t, "supervisor-medium", l.snapshot().Hosts().Of(topology.Workers[tagged].Supervisor), "it alone has the tag")
 		var groupings []cluster.Grouping
 		for _, stream := range topology.Streams {
 			groupings = append(groupings, stream.Grouping)

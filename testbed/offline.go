@@ -34,8 +34,6 @@ type Offline struct {
 type OfflineRound struct {
 	Millis float64      `json:"millis"`
 	Plan   cluster.Plan `json:"plan"`
-	// Order has the topologies' ids as RAS would serve them.
-	Order []string `json:"order"`
 }
 
 // StartOffline starts a stock JVM with logging off. It ends with its input, and so with the caller.
@@ -68,6 +66,12 @@ func (o *Offline) Schedule(class string, conf Conf, snapshot *cluster.Snapshot) 
 func (o *Offline) Again(snapshot *cluster.Snapshot) (round OfflineRound, err error) {
 	err = o.call(map[string]any{"snapshot": snapshot}, &round)
 	return round, err
+}
+
+// Order has the topologies' ids as the last scheduler, which must be RAS, would serve them.
+func (o *Offline) Order(snapshot *cluster.Snapshot) (ids []string, err error) {
+	err = o.call(map[string]any{"snapshot": snapshot, "order": true}, &ids)
+	return ids, err
 }
 
 // Faults lists what RAS's accounting and ConstraintSolverStrategy#validateSolution refuse in a plan.

@@ -45,6 +45,16 @@ func (c *Cluster) KillTopology(ctx context.Context, name string) error {
 	return c.runClient(ctx, "stormbridge.harness.Admin", "kill", name)
 }
 
+// Resources words what Nimbus tells the UI of a topology's requests.
+func (c *Cluster) Resources(ctx context.Context, name string) (string, error) {
+	path := c.path("resources")
+	if err := c.runClient(ctx, "stormbridge.harness.Admin", "resources", name, path); err != nil {
+		return "", err
+	}
+	text, err := os.ReadFile(path)
+	return string(text), err
+}
+
 func (c *Cluster) runClient(ctx context.Context, arguments ...string) error {
 	client, err := c.start("client", c.javaCommand(c.javaLine(c.ConfPath(), arguments...)))
 	if err != nil {

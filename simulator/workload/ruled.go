@@ -54,7 +54,8 @@ func RuledTopology(rng *rand.Rand, number, hosts int) cluster.Topology {
 	regions := []cluster.SharedMemory{{Name: "heap", OnHeapMB: 200}, {Name: "worker", OffHeapWorkerMB: 300}, {Name: "node", OffHeapNodeMB: 1000}}
 	for i, shares := 0, rng.IntN(4) == 0; i < len(t.Components); i++ {
 		c := &t.Components[i]
-		if c.OnHeapMB += float64(number); shares && c.ID != cluster.AckerID && rng.IntN(2) == 0 { // No two topologies are of one size.
+		c.CPU, c.OnHeapMB = c.CPU-float64(number)/128, c.OnHeapMB+float64(number) // No two topologies are of one size.
+		if shares && c.ID != cluster.AckerID && rng.IntN(2) == 0 {
 			c.SharedMemory = []cluster.SharedMemory{pick(rng, regions...)}
 		}
 	}

@@ -15,7 +15,9 @@ type size struct{ leastExecutors, mostExecutors, leastMachines, mostMachines int
 
 var sizes = []size{{8, 14, 2, 3}, {20, 80, 3, 6}}
 
-func (s size) String() string { return fmt.Sprintf("%d to %d executors", s.leastExecutors, s.mostExecutors) }
+func (s size) String() string {
+	return fmt.Sprintf("%d to %d executors", s.leastExecutors, s.mostExecutors)
+}
 
 func (s size) cases() (all []*compare.Case) {
 	for i := range *cases {

@@ -16,6 +16,8 @@ import java.util.concurrent.LinkedBlockingQueue;
 final class FakeDaemon implements AutoCloseable {
   final BlockingQueue<String> reports = new LinkedBlockingQueue<>();
   volatile String lastRound;
+  volatile String lastChanges;
+  volatile boolean knowsBase = true;
   volatile HttpHandler handler = exchange -> send(exchange, 503, "down");
 
   private final HttpServer server;
@@ -28,6 +30,12 @@ final class FakeDaemon implements AutoCloseable {
         exchange -> {
           lastRound = body(exchange);
           handler.handle(exchange);
+        });
+    server.createContext(
+        "/v1/changes",
+        exchange -> {
+          lastChanges = body(exchange);
+          (knowsBase ? handler : (HttpHandler) e -> send(e, 409, "")).handle(exchange);
         });
     server.createContext(
         "/v1/reports",

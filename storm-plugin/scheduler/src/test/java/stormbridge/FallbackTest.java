@@ -106,6 +106,53 @@ class FallbackTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"default", "ras"})
+  void tagsTheLimitForEachHostAndIsolationHold(String rules) {
+    try (TestCluster storm = withoutDaemon(rules)) {
+      storm.submit("1-alone", 1, 1, Map.of("topology.isolate.machines", 1));
+      storm.submit(
+          "2-spread",
+          4,
+          12,
+          Map.of(
+              "topology.stormbridge.max.workers.per.host",
+              1,
+              "topology.worker.max.heap.size.mb",
+              896));
+      storm.submit("3-tagged", 1, 1, Map.of("topology.stormbridge.tags", "gpu"));
+      storm.round();
+      assertEquals(Set.of("a:1"), storm.workers("1-alone").keySet());
+      assertEquals(Set.of("b:1", "c:1"), storm.workers("2-spread").keySet());
+      assertEquals(3, storm.unplaced("3-tagged"));
+    }
+  }
+
+  @Test
+  void underRasConstraintsHoldAndNothingIsEvicted() {
+    try (TestCluster storm = withoutDaemon("ras")) {
+      storm.submit(
+          "t",
+          1,
+          3,
+          Map.of(
+              "topology.ras.constraints",
+              Map.of(
+                  "bolt", Map.of("incompatibleComponents", "spout", "maxNodeCoLocationCnt", 1))));
+      storm.round();
+      Map<String, Set<Integer>> before = storm.workers("t");
+      assertEquals(List.of(1, 1, 1, 2), storm.sizes("t"));
+      storm.submit(
+          "urgent",
+          1,
+          1,
+          Map.of("topology.priority", 0, "topology.component.cpu.pcore.percent", 400));
+      storm.round();
+      assertEquals(before, storm.workers("t"));
+      assertEquals(3, storm.unplaced("urgent"));
+    }
+  }
+
   @Test
   void withTooFewSlotsEveryTopologyRunsAndNoneIsRespreadLater() {
     try (TestCluster storm = withoutDaemon("default")) {

@@ -197,6 +197,28 @@ class ReplyTest {
   }
 
   @Test
+  void aRoundSaysOnlyWhatChangedUnlessTheDaemonHasForgotten() {
+    storm.round();
+    daemon.answer("{'protocol': 1, 'base': 'b1', 'topologies': {'old': {}, 'new': {}}}");
+    storm.round();
+    storm.round();
+    assertTrue(
+        daemon.lastChanges.contains("\"supervisors\":[],\"topologies\":[]"), daemon.lastChanges);
+
+    storm.loseHost("b");
+    storm.blacklist.clear();
+    daemon.knowsBase = false;
+    storm.round();
+    assertTrue(
+        daemon.lastChanges.matches(
+            ".*\"gone_supervisors\":\\[\"b\"].*\"id\":\"c\".*\"id\":\"new\".*"),
+        daemon.lastChanges);
+    assertFalse(daemon.lastChanges.contains("\"old\""), daemon.lastChanges);
+    assertTrue(
+        daemon.lastRound.matches(".*\"id\":\"old\".*\"gone_hosts\":\\{\"b\".*"), daemon.lastRound);
+  }
+
+  @Test
   void onlySchedulingKeysLeaveNimbus() {
     storm.submit(
         "new",

@@ -1,19 +1,23 @@
 package stormbridge.harness;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.apache.storm.generated.KillOptions;
 import org.apache.storm.generated.RebalanceOptions;
+import org.apache.storm.generated.TopologySummary;
 import org.apache.storm.utils.NimbusClient;
 import org.apache.storm.utils.Utils;
 
 /**
- * The calls behind `storm kill` and `storm rebalance`, whose own classes are not in storm-server.
+ * The calls behind `storm kill`, `storm rebalance` and the UI, whose own classes are not in
+ * storm-server.
  */
 public final class Admin {
   private Admin() {}
 
   /**
-   * Takes `kill NAME`, or `rebalance NAME [-n WORKERS] [-e COMPONENT=EXECUTORS]...`. A rebalance
-   * returns once Nimbus has run its round.
+   * Takes `kill NAME`, `resources NAME FILE`, or `rebalance NAME [-n WORKERS] [-e
+   * COMPONENT=EXECUTORS]...`. A rebalance returns once Nimbus has run its round.
    */
   public static void main(String[] args) throws Exception {
     try (NimbusClient nimbus = NimbusClient.Builder.withConf(Utils.readStormConfig()).build()) {
@@ -21,6 +25,18 @@ public final class Admin {
         KillOptions options = new KillOptions();
         options.set_wait_secs(0);
         nimbus.getClient().killTopologyWithOpts(args[1], options);
+        return;
+      }
+      if (args[0].equals("resources")) {
+        TopologySummary shown = nimbus.getClient().getTopologySummaryByName(args[1]);
+        Files.writeString(
+            Path.of(args[2]),
+            "requested %.0f CPU and %.0f MB, assigned %.0f CPU and %.0f MB"
+                .formatted(
+                    shown.get_requested_cpu(),
+                    shown.get_requested_memonheap(),
+                    shown.get_assigned_cpu(),
+                    shown.get_assigned_memonheap()));
         return;
       }
       RebalanceOptions options = new RebalanceOptions();

@@ -37,12 +37,19 @@ public final class Offline {
     BufferedReader in =
         new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line = in.readLine(); line != null; line = in.readLine()) {
-      JsonNode request = SnapshotCluster.JSON.readTree(line);
-      Object reply =
-          request.has("plan") ? Map.of("faults", faults(request)) : offline.schedule(request);
+      Object reply = offline.answer(SnapshotCluster.JSON.readTree(line));
       System.out.println(SnapshotCluster.JSON.writeValueAsString(reply));
     }
     System.exit(0); // RAS leaves threads behind.
+  }
+
+  private Object answer(JsonNode request) {
+    if (request.has("plan")) {
+      return Map.of("faults", faults(request));
+    }
+    return request.has("order")
+        ? order(new SnapshotCluster(request.path("snapshot")))
+        : schedule(request);
   }
 
   /** A request that names no scheduler is a further round of the last. */
@@ -63,7 +70,7 @@ public final class Offline {
     long startNanos = System.nanoTime();
     scheduler.schedule(storm.cluster.getTopologies(), storm.cluster);
     double millis = (System.nanoTime() - startNanos) / 1e6;
-    return Map.of("millis", millis, "plan", storm.plan(), "order", order(storm));
+    return Map.of("millis", millis, "plan", storm.plan());
   }
 
   private List<String> order(SnapshotCluster storm) {
@@ -122,7 +129,9 @@ public final class Offline {
   private static boolean keepsConstraints(JsonNode snapshot, JsonNode plan) {
     ObjectNode plain = snapshot.deepCopy();
     plain.withObject("/config").remove(DaemonConfig.STORM_WORKER_MIN_CPU_PCORE_PERCENT);
-    plain.findParents("shared_memory").forEach(component -> ((ObjectNode) component).remove("shared_memory"));
+    plain
+        .findParents("shared_memory")
+        .forEach(component -> ((ObjectNode) component).remove("shared_memory"));
     SnapshotCluster alone = new SnapshotCluster(plain);
     alone.assign(plan);
     return ConstraintSolverStrategy.validateSolution(

@@ -21,7 +21,8 @@ test-unit: ## The tests that need no cluster
 	mvn -B -f storm-plugin --no-transfer-progress test
 
 test-live: testbed ## The tests on real Storm
-	go test -race -count=1 -timeout 18m -v ./testbed
+	go test -race -count=1 -timeout 18m -v -skip TestAgainstRAS ./testbed
+	go test -count=1 -v -run TestAgainstRAS ./testbed
 
 testbed: build $(HARNESS_JAR)
 

@@ -42,7 +42,9 @@ func (r *round) placeAll() {
 	r.improveAll()
 	// The searches have moved the gaps, and a reason must hold for the cluster as the round leaves it.
 	for _, j := range r.byRank((*job).isWaiting) {
-		r.retry(j)
+		if j.refusedBy != r.fleet {
+			r.reserve(j)
+		}
 	}
 	r.improveAll()
 	r.explainAll()
@@ -88,14 +90,11 @@ func (r *round) packAnewWith(j *job) bool {
 // rank, none is evicted once it has evicted, and the evicted get their turn.
 func (r *round) serveAgain() {
 	for _, j := range r.byRank(func(*job) bool { return true }) {
-		if j.waitingBehind = 0; j.isWaiting() && !r.retry(j) && (len(j.evicted) == 0 || !r.packAnewWith(j)) {
+		if j.waitingBehind = 0; j.isWaiting() && (j.refusedBy == r.fleet || !r.reserve(j) && !r.packAnewWith(j)) {
 			r.evictFor(j)
 		}
 	}
 }
-
-// retry reserves, unless nothing has changed since that failed.
-func (r *round) retry(j *job) bool { return j.refusedBy != r.fleet && r.reserve(j) }
 
 // improveAll searches from every layout that is only reserved.
 func (r *round) improveAll() {

@@ -37,7 +37,7 @@ func (r *round) changes(j *job) []cluster.Change {
 			running[worker.Slot] = nil // It runs, though no worker of the plan can equal it unless it is held.
 		}
 	}
-	for _, worker := range j.evicted {
+	for _, worker := range slices.Concat(j.evicted, j.Workers) {
 		for e := range each(worker.Executors) {
 			lastRanOn[e] = worker.Slot
 		}
@@ -60,10 +60,12 @@ func (r *round) changes(j *job) []cluster.Change {
 			}
 		}
 		change := cluster.Change{To: worker, From: slices.SortedFunc(maps.Keys(from), cluster.Slot.Compare)}
-		change.Cause = r.cause(j, change, running[worker.Slot] != nil)
 		changes = append(changes, change)
 	}
 	chargeStops(changes, running)
+	for i := range changes {
+		changes[i].Cause = r.cause(j, changes[i])
+	}
 	return changes
 }
 
@@ -88,13 +90,13 @@ func chargeStops(changes []cluster.Change, stopped map[cluster.Slot]cluster.Exec
 	}
 }
 
-func (r *round) cause(j *job, change cluster.Change, replacesRunning bool) cluster.Code {
+func (r *round) cause(j *job, change cluster.Change) cluster.Code {
 	switch {
 	case slices.ContainsFunc(j.evicted, func(w cluster.Worker) bool { return slices.Contains(change.From, w.Slot) }):
 		return cluster.CauseEvicted
 	case j.rebalanced:
 		return cluster.CauseRebalance
-	case replacesRunning:
+	case len(change.Stops) > 0 || slices.ContainsFunc(j.Workers, func(w cluster.Worker) bool { return slices.Contains(change.From, w.Slot) }):
 		return cluster.CauseNoOtherRoom
 	case slices.ContainsFunc(change.From, func(slot cluster.Slot) bool { return r.supervisors[slot.Supervisor] == nil }):
 		return cluster.CauseSupervisorLost

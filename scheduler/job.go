@@ -35,6 +35,8 @@ type job struct {
 	// later is what the topologies that are packed after it ask for, and thrift how strictly it leaves them room.
 	later  simulator.Resources
 	thrift float64
+	// savesSlots is set while it is to use as few workers as it can.
+	savesSlots bool
 	// refusedBy is the fleet that last had no room for it.
 	refusedBy *simulator.Fleet
 	// starts counts those that its layout was chosen among.

@@ -113,10 +113,10 @@ func (r *round) polish(j *job, first candidate, draws float64, spares []int) can
 		effort.MaxWorkers = r.affordableWorkers(j)
 	}
 	relieved := func(l *layout.Layout) candidate {
-		if c := judge(l); c.prediction.OverloadedExecutors == 0 || !l.Uses(layout.Refining) {
-			return c
+		if l.Uses(layout.Refining) {
+			l = randommove.Relieve(l, r.rng(j, -2), effort, int(r.options.Effort*relieveWork))
 		}
-		return judge(randommove.Relieve(l, r.rng(j, -2), effort, int(r.options.Effort*relieveWork)))
+		return judge(l)
 	}
 	result := randommove.Improve(first.Layout, r.rng(j, -1), effort)
 	if found := relieved(result.Layout); found.keepsUpWith(first) {

@@ -23,7 +23,7 @@ func (r *round) assignPorts() {
 		for _, worker := range j.FormerWorkers {
 			justLeft[worker.Slot] = true
 		}
-		for _, worker := range j.evicted {
+		for _, worker := range slices.Concat(j.evicted, j.Workers) {
 			justLeft[worker.Slot] = true
 		}
 	}

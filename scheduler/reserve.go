@@ -25,6 +25,9 @@ func (r *round) reserve(j *job) bool {
 		}
 		l = r.firstLayout(j, others, j.held)
 	}
+	if l == nil && len(j.Workers) > 0 && j.plan.Code == "" && r.snapshot.Rules == cluster.RulesRAS {
+		l = r.firstLayout(j, others, nil) // A part of a topology does no work, so all of it may move if nothing else fits.
+	}
 	if l == nil {
 		j.refusedBy = r.fleet
 		return false
@@ -85,7 +88,9 @@ func (r *round) firstUnderRAS(j *job, p *layout.Problem) *layout.Layout {
 			return l
 		}
 	}
-	if l := r.pack(p); l != nil || r.waitsForPorts(j) || len(p.Reopenable) == 0 {
+	if l := r.pack(p); l != nil && j.savesSlots {
+		return start.InFewerWorkers(l)
+	} else if l != nil || r.waitsForPorts(j) || len(p.Reopenable) == 0 {
 		return l
 	}
 	return start.PackOrTopUp(p)

@@ -27,6 +27,8 @@ func (r *round) withinTotals(jobs []*job) (kept []*job) {
 type packing struct {
 	order  []*job
 	thrift float64
+	// savesSlots has each use as few workers as it can.
+	savesSlots bool
 }
 
 // A round packs together no more executors than this, and this for each that it has, whatever fails.
@@ -79,9 +81,9 @@ func (r *round) tryPacking(packing packing, empty *simulator.Fleet, hopeless map
 		if later.Add(r.request(j), -1); i < len(order)-1 {
 			j.later, j.thrift = slices.Clone(later), packing.thrift
 		}
-		r.repacked += len(j.graph.CPU)
+		r.repacked, j.savesSlots = r.repacked+len(j.graph.CPU), packing.savesSlots
 		isReserved := r.reserve(j)
-		if j.later, j.thrift, j.refusedBy = nil, 0, nil; isReserved {
+		if j.later, j.thrift, j.savesSlots, j.refusedBy = nil, 0, false, nil; isReserved {
 			continue
 		}
 		if _, isKnown := hopeless[j]; !isKnown {
@@ -130,23 +132,25 @@ func (r *round) packings(jobs []*job) []packing {
 	if slices.SortStableFunc(first, func(a, b *job) int { return spans(b) - spans(a) }); jobs[0].settings.ForPrice {
 		first = byLump
 	}
-	packings := []packing{{first, 0}}
+	packings := []packing{{order: first}}
 
 	// The large one with the least traffic for its size goes last, into room that the others leave usable.
 	density := func(j *job) float64 { return j.graph.BytesPerSec() / share[j] }
 	if large := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return share[j] < fillerShare }); len(large) > 0 {
 		filler := slices.MinFunc(large, func(a, b *job) int { return cmp.Compare(density(a), density(b)) })
 		order := append(slices.DeleteFunc(byTraffic, func(j *job) bool { return j == filler }), filler)
-		packings = append(packings, packing{order, 0}, packing{order, 0.125}, packing{order, 0.25}, packing{order, 0.5})
+		for _, thrift := range []float64{0, 0.125, 0.25, 0.5} {
+			packings = append(packings, packing{order: order, thrift: thrift})
+		}
 	}
-	packings = append(packings, packing{byLump, 0}, packing{greatestFirst(func(j *job) float64 { return share[j] }), 0}, packing{jobs, 0})
+	packings = append(packings, packing{order: byLump}, packing{order: greatestFirst(func(j *job) float64 { return share[j] })}, packing{order: jobs, savesSlots: true})
 
-	const shuffles = 12
+	const shuffles = 48
 	rng := rand.New(rand.NewPCG(r.options.Seed, 0))
 	for i := range shuffles {
 		order := slices.Clone(jobs)
 		rng.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
-		packings = append(packings, packing{order, float64(i%3) / 4})
+		packings = append(packings, packing{order, float64(i%3) / 4, i%4 == 0})
 	}
 	return packings
 }

@@ -9,6 +9,9 @@ import (
 // only when it is made, and is not safe for concurrent use.
 type Evaluator struct {
 	Estimate
+	// EvenSenders has bolts emit their even shares, as once shuffle has spilled, and not in proportion to what they get.
+	EvenSenders bool
+
 	graph *Graph
 	fleet *Fleet
 	costs Costs

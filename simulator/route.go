@@ -73,7 +73,7 @@ func (e *Evaluator) route(index int) {
 	for i := range senders {
 		// An executor emits in proportion to what it gets.
 		share := g.keyShare[from.FirstExecutor+i] * e.pace[from.FirstExecutor+i]
-		if inflow > 0 {
+		if inflow > 0 && !e.EvenSenders {
 			share = senders[i].inflow / inflow
 		}
 		if share > 0 {

@@ -82,7 +82,7 @@ func (r *referee) compare(snapshot *cluster.Snapshot, where string) *cluster.Pla
 	theirOrder, err := r.Order(snapshot)
 	require.NoError(r.t, err, where)
 
-	// Placing a topology that RAS could not, or keeping what still runs of it, may take the room of a later one, and of no other.
+	// Placing a topology that RAS could not, or sparing workers that RAS stops, may take the room of a later one, and of no other.
 	ranks, firstOursAlone := snapshot.Ranks(), len(snapshot.Topologies)
 	order := slices.SortedFunc(maps.Keys(maps.Collect(slices.All(ranks))), func(a, b int) int { return ranks[a] - ranks[b] })
 	isRanked := r.compareOrders(snapshot, order, theirOrder, where)
@@ -91,7 +91,10 @@ func (r *referee) compare(snapshot *cluster.Snapshot, where string) *cluster.Pla
 		we, they := topology.UnplacedCount(ours.Topologies[i].Workers) == 0, topology.UnplacedCount(theirs.Plan.Topologies[i].Workers) == 0
 		r.counts[map[[2]bool]string{{true, true}: "placed by both", {true}: "placed by us alone", {false, true}: "placed by RAS alone", {}: "placed by neither"}[[2]bool{we, they}]]++
 		r.counts["evicted by us"] += len(ours.Topologies[i].Evictions)
-		if !they && len(ours.Topologies[i].Workers) > len(theirs.Plan.Topologies[i].Workers) {
+		isStoppedByRAS := func(w cluster.Worker) bool {
+			return !slices.ContainsFunc(theirs.Plan.Topologies[i].Workers, func(its cluster.Worker) bool { return its.Slot == w.Slot })
+		}
+		if we && !they || ours.Topologies[i].Restarts() == 0 && slices.ContainsFunc(topology.Workers, isStoppedByRAS) {
 			firstOursAlone = min(firstOursAlone, ranks[i])
 		}
 		if they && !we && isRanked {

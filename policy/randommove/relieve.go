@@ -9,21 +9,18 @@ import (
 )
 
 // Relieve moves the executors that shuffle overloads, and their senders, with a whole simulation for each move. The cut
-// sees each of shuffle's scopes by itself, and so misses a receiver that two of them overload together. The work is
-// counted in the units of simulator.Work. It gives the layout itself if it finds no relief.
+// sees each of shuffle's scopes by itself, and so misses a receiver that two of them overload together. An overload
+// counts if it comes with senders that emit evenly, too: one that is hidden by starving its senders returns when the
+// shuffle before them spills. The work is counted in the units of simulator.Work. It gives the layout itself if it
+// finds no relief.
 func Relieve(l *layout.Layout, rng *rand.Rand, effort Effort, work int) *layout.Layout {
-	if !canSearch(l) {
+	evaluator := simulator.NewEvaluator(l.Graph, l.Others, max(len(l.Workers), effort.MaxWorkers))
+	first, suspects := overload(evaluator, l, nil)
+	if first == 0 || !canSearch(l) {
 		return l
 	}
 	s := newSearch(l, rng, effort)
-	evaluator := simulator.NewEvaluator(s.Graph, s.Others, len(s.Workers))
-	// A core too many outweighs the whole cut, and so does the last bit of one, nearly.
-	overload := func() float64 {
-		estimate := evaluator.Evaluate(s.Placement)
-		return 2*estimate.OverloadCPU/simulator.CoreCPU + 0.2*float64(min(1, estimate.OverloadedExecutors))
-	}
-	first := overload()
-	if s.vertices.lottery = s.suspects(evaluator); len(s.vertices.lottery) == 0 {
+	if s.vertices.lottery = slices.DeleteFunc(slices.Clone(suspects), func(component int) bool { return len(s.vertices.byComponent[component]) == 0 }); len(s.vertices.lottery) == 0 {
 		return l
 	}
 	const mostForEachVertex, drawsForEachSimulation = 100, 10
@@ -35,7 +32,8 @@ func Relieve(l *layout.Layout, rng *rand.Rand, effort Effort, work int) *layout.
 		}
 		now := current
 		if gain > -current && s.try() {
-			now, simulations = overload(), simulations-1
+			now, suspects = overload(evaluator, s.Layout, suspects[:0])
+			simulations--
 			s.Undo()
 		}
 		if now > current-minGain || gain+current-now < 0 {
@@ -50,12 +48,17 @@ func Relieve(l *layout.Layout, rng *rand.Rand, effort Effort, work int) *layout.
 	return l.Rearranged(s.Placement)
 }
 
-// suspects lists the movable components at either end of a shuffle that overloads.
-func (s *search) suspects(evaluator *simulator.Evaluator) (components []int) {
-	for _, flow := range s.Graph.Flows {
-		if flow.Routing.IsLocal() && evaluator.IsOverloaded(flow.To) {
-			components = append(components, flow.From, flow.To)
+// overload gives its cost, and adds to a list the components at either end of a shuffle that overloads.
+func overload(evaluator *simulator.Evaluator, l *layout.Layout, suspects []int) (cost float64, _ []int) {
+	for _, evaluator.EvenSenders = range []bool{false, true} {
+		// A core too many outweighs the whole cut, and so does the last bit of one, nearly.
+		estimate := evaluator.Evaluate(l.Placement)
+		cost += 2*estimate.OverloadCPU/simulator.CoreCPU + 0.2*float64(min(1, estimate.OverloadedExecutors))
+		for _, flow := range l.Graph.Flows {
+			if flow.Routing.IsLocal() && evaluator.IsOverloaded(flow.To) {
+				suspects = append(suspects, flow.From, flow.To)
+			}
 		}
 	}
-	return slices.DeleteFunc(components, func(component int) bool { return len(s.vertices.byComponent[component]) == 0 })
+	return cost, suspects
 }

@@ -48,6 +48,18 @@ func backtrack(p *layout.Problem, reopens bool) *layout.Layout {
 	return nil
 }
 
+// InFewerWorkers gives the layout with the fewest workers that backtracking finds, or the same one.
+func InFewerWorkers(l *layout.Layout) *layout.Layout {
+	for tighter := *l.Problem; ; {
+		tighter.MaxWorkers = l.InUse - 1
+		fewer := backtrack(&tighter, false)
+		if fewer == nil {
+			return l
+		}
+		l = fewer.Copy(l.Problem)
+	}
+}
+
 type backtracker struct {
 	*layout.Layout
 	executors, machines []int

@@ -75,3 +75,14 @@ cluster:
       workers: [{supervisor: a, port: 1, executors: {x: [0, 1, 2, 3, 4, 5, 6, 7]}}]
 steps:
   - expect: {t: {started: 0, on: [a]}}
+---
+name: a topology moves whole only when what it lost fits nowhere else
+cluster:
+  rules: ras
+  supervisors: [{id: large, ports: [1]}, {id: small, ports: [1], cpu: 100}]
+  topologies:
+    - id: t
+      components: [{id: light, executors: 1, cpu: 100}, {id: heavy, executors: 1, cpu: 400}]
+      workers: [{supervisor: large, port: 1, executors: {light: [0]}}]
+steps:
+  - expect: {t: {holds: {heavy: {large: 1}, light: {small: 1}}, restarts: 1, causes: [no_other_room]}}

@@ -22,8 +22,8 @@ topologies:
     workers: [{supervisor: a, port: 1, executors: {x: [0], y: [0]}}]
 `
 
-func worker(supervisor string, port int, executors cluster.Executors) cluster.Worker {
-	return cluster.Worker{Slot: cluster.Slot{Supervisor: supervisor, Port: port}, Executors: executors}
+func worker(port int, executors cluster.Executors) cluster.Worker {
+	return cluster.Worker{Slot: cluster.Slot{Supervisor: "a", Port: port}, Executors: executors}
 }
 
 func TestCheckFindsEachFault(t *testing.T) {
@@ -37,7 +37,7 @@ func TestCheckFindsEachFault(t *testing.T) {
 		"on a blacklisted host":          func(_ *cluster.Snapshot, p *plan) { p.Workers[1].Slot = cluster.Slot{Supervisor: "barred", Port: 1} },
 		"is placed twice":                func(_ *cluster.Snapshot, p *plan) { p.Workers[1].Executors["x"] = []int{0, 1} },
 		"there is no number 2":           func(_ *cluster.Snapshot, p *plan) { p.Workers[1].Executors["x"] = []int{1, 2} },
-		"a worker needs at least one":    func(_ *cluster.Snapshot, p *plan) { p.Workers = append(p.Workers, worker("a", 3, nil)) },
+		"a worker needs at least one":    func(_ *cluster.Snapshot, p *plan) { p.Workers = append(p.Workers, worker(3, nil)) },
 		"there is no reason":             func(_ *cluster.Snapshot, p *plan) { p.Workers = p.Workers[:1] },
 		"workers are started, yet 1":     func(_ *cluster.Snapshot, p *plan) { p.Text, p.Workers[1].Executors["x"] = "why", nil },
 		"healthy worker on a:1":          func(_ *cluster.Snapshot, p *plan) { p.Workers[0].Port = 3 },
@@ -65,7 +65,7 @@ func TestCheckFindsEachFault(t *testing.T) {
 	} {
 		snapshot := read(t, "a.yaml", halfPlaced)
 		p := plan{ID: "t", Workers: []cluster.Worker{
-			worker("a", 1, cluster.Executors{"y": {0}, "x": {0}}), worker("a", 2, cluster.Executors{"x": {1}, "y": {1}}),
+			worker(1, cluster.Executors{"y": {0}, "x": {0}}), worker(2, cluster.Executors{"x": {1}, "y": {1}}),
 		}}
 		spoil(snapshot, &p)
 		if err := cluster.Check(snapshot, &cluster.Plan{Topologies: []plan{p}}); want == "" {
@@ -97,7 +97,7 @@ topologies:
   - {id: batch, components: [{id: x, executors: 1}], workers: [{supervisor: a, port: 1, executors: {x: [0]}}]}
   - {id: urgent, config: {topology.priority: 0}, components: [{id: x, executors: 1}]}`)
 		batch := plan{ID: "batch", Reason: cluster.Reason{Text: "why"}, Evictions: []cluster.Eviction{{For: "urgent", Stops: []cluster.Slot{{Supervisor: "a", Port: 1}}}}}
-		urgent := plan{ID: "urgent", Workers: []cluster.Worker{worker("a", 2, one)}}
+		urgent := plan{ID: "urgent", Workers: []cluster.Worker{worker(2, one)}}
 		spoil(snapshot, &batch, &urgent)
 		if err := cluster.Check(snapshot, &cluster.Plan{Topologies: []plan{batch, urgent}}); want == "" {
 			require.NoError(t, err)

@@ -36,9 +36,9 @@ const mostRepacked, mostRepackedForEach = 20_000, 10
 
 // packTogether reserves room for all of some new topologies, anew for those that have some, or changes nothing. It
 // passes over one that would not fit by itself.
-func (r *round) packTogether(jobs []*job) bool {
+func (r *round) packTogether(jobs []*job) {
 	if r.snapshot.Rules != cluster.RulesRAS || len(jobs) < 2 || r.options.Without&layout.PackingAcross != 0 {
-		return false
+		return
 	}
 	giveUp, mayRepack := r.checkpoint(), mostRepacked
 	for _, j := range r.jobs {
@@ -56,13 +56,12 @@ func (r *round) packTogether(jobs []*job) bool {
 				break
 			}
 			if r.tryPacking(packing, empty, hopeless) {
-				return true
+				return
 			}
 			restore()
 		}
 	}
 	giveUp()
-	return false
 }
 
 // release takes back what a job has reserved.

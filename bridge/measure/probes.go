@@ -59,7 +59,9 @@ func (p *Probes) Add(known *Knowledge, snapshot *cluster.Snapshot, r *Report, no
 	if t.UnplacedCount(t.Workers) == 0 && !slices.ContainsFunc(t.Workers, isLate) {
 		window := p.profile(t, nowSecs)
 		if known.Learn(t, window); !window.backedUp {
-			p.refineCosts(known, snapshot, t, window)
+			p.refineCosts(known, t, newReplay(known, snapshot, t, window))
+		} else if !slices.ContainsFunc(t.Workers, func(w cluster.Worker) bool { return p.workers[w.Slot].window.resized }) {
+			boundCosts(known, newReplay(known, snapshot, t, window))
 		}
 	}
 	return nil

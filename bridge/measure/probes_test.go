@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stormbridge/cluster"
+	"stormbridge/scheduler"
 	"stormbridge/simulator"
 )
 
@@ -94,6 +95,30 @@ func TestCostsAreRefinedFromWhatWorkersSpend(t *testing.T) {
 	assert.InEpsilon(t, 7.2/simulator.Calibrated.SpinCPU, factorsAt(0.2, 0).Idle, 0.05, "the idle parser spins 18,000 times a second for 4 µs")
 	assert.InEpsilon(t, 2*factorsAt(0.2, 0).Transfer, factorsAt(0.4, 0).Transfer, 0.1)
 	assert.Zero(t, factorsAt(0.2, 8), "a full machine cuts both short")
+}
+
+func TestCostsFallUntilWhatFullMachinesCarriedIsPossible(t *testing.T) {
+	after := func(cores ...float64) *cluster.Snapshot {
+		var rounds [][]*Report
+		for i := range 20 {
+			secs := float64(10 + 10*i)
+			rounds = append(rounds, reportsAt(secs, 4000))
+			for _, report := range rounds[i] {
+				report.QueuedNanos, report.Cores = secs*1e9, cores[i%len(cores)]
+			}
+		}
+		snapshot, _ := orders(t)
+		learnFrom(t, rounds...).Fill(snapshot, 0)
+		return snapshot
+	}
+	tight := after(0.7)
+	assert.InDelta(t, 1.01, scheduler.Simulate(tight).Topologies[0].Headroom, 0.02)
+	tight.CostFactors = cluster.CostFactors{}
+	assert.Less(t, scheduler.Simulate(tight).Topologies[0].Headroom, 0.95)
+
+	assert.Zero(t, after(1.5).CostFactors, "the calibrated costs allow it")
+	assert.Zero(t, after(0.3).CostFactors, "the work alone is too much")
+	assert.Zero(t, after(0.7, 2).CostFactors, "the quota changed within each window")
 }
 
 func TestNoProfileComesOfAWindowThatCannotBeTrusted(t *testing.T) {

@@ -14,6 +14,8 @@ type workerWindow struct {
 	executors []executorWindow
 	// contended is set if its threads waited for a core: for a quota, for other workers, or for other guests.
 	contended bool
+	// resized is set if the cores that it may use have changed.
+	resized bool
 	// transferCPU is that of Netty's threads and the worker's sender. otherCPU is the collector's, timers' and the
 	// user's own threads.
 	transferCPU, otherCPU float64
@@ -58,7 +60,7 @@ func newWorkerWindow(before, now *Report, machine Machine) *workerWindow {
 	secs := (now.UptimeMillis - before.UptimeMillis) / 1000
 	pointsPerNano := simulator.CoreCPU * machine.Speed / 1e9
 	w := &workerWindow{
-		secs: secs, contended: (now.QueuedNanos-before.QueuedNanos)/1e9 > mostQueuedShare*secs*float64(len(now.Executors)),
+		secs: secs, resized: now.Cores != before.Cores, contended: (now.QueuedNanos-before.QueuedNanos)/1e9 > mostQueuedShare*secs*float64(len(now.Executors)),
 		transferCPU: max(0, now.TransferCPUNanos-before.TransferCPUNanos) / secs * pointsPerNano, heapUsed: now.HeapLiveBytes / now.HeapMaxBytes,
 	}
 	w.otherCPU = (now.ProcessCPUNanos-before.ProcessCPUNanos)/secs*pointsPerNano - w.transferCPU

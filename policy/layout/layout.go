@@ -183,7 +183,7 @@ func (l *Layout) book(executor, worker, sign int) {
 			l.onHost[l.Fleet.Machines[machine].HostIndex] += sign
 		}
 	}
-	w.Load.Add(load, sign)
+	w.Add(load, sign)
 	w.HeapMB += float64(sign) * l.Graph.Component(executor).OnHeapMB
 	if l.Fleet.Add(machine, load, sign); l.Needs.hasOverhead {
 		o := l.overhead(worker, l.Graph.ComponentOf[executor])

@@ -77,7 +77,7 @@ func placesOf(t *cluster.Topology, supervisors map[string]*cluster.Supervisor) (
 			p.shares[id] = map[string]float64{}
 		}
 		for _, worker := range t.Workers {
-			names := [...]string{worker.Slot.String(), worker.Supervisor, ""}
+			names := [...]string{worker.String(), worker.Supervisor, ""}
 			if s := supervisors[worker.Supervisor]; s != nil {
 				names[1], names[2] = s.HostName(), s.Rack
 			}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"stormbridge/policy/layout"
@@ -122,18 +123,18 @@ func compareAdditions(_ context.Context, inputs []input) error {
 			whole = qualities
 		}
 		ratio, _ := against(qualities, whole)
-		cells := fmt.Sprintf("%s | %.3fx", a.name, ratio.Merit)
+		cells := []string{fmt.Sprintf("%s | %.3fx", a.name, ratio.Merit)}
 		for _, in := range inputs {
 			plan, err := scheduler.CheckedRound(in.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, Without: a.without})
 			if err != nil {
 				return err
 			}
 			score := compare.ScoreOf(in.Snapshot, plan)
-			if cells += fmt.Sprintf(" | %s; %d", score.Traffic(), score.Overloaded); score.Unplaced > 0 {
-				cells += fmt.Sprintf("; %d unplaced", score.Unplaced)
+			if cells = append(cells, fmt.Sprintf("%s; %d", score.Traffic(), score.Overloaded)); score.Unplaced > 0 {
+				cells[len(cells)-1] += fmt.Sprintf("; %d unplaced", score.Unplaced)
 			}
 		}
-		row("%s", cells)
+		row("%s", strings.Join(cells, " | "))
 	}
 	return nil
 }

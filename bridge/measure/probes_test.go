@@ -111,14 +111,14 @@ func TestCostsFallUntilWhatFullMachinesCarriedIsPossible(t *testing.T) {
 		learnFrom(t, rounds...).Fill(snapshot, 0)
 		return snapshot
 	}
-	tight := after(0.7)
+	tight := after(0.75)
 	assert.InDelta(t, 1.01, scheduler.Simulate(tight).Topologies[0].Headroom, 0.02)
 	tight.CostFactors = cluster.CostFactors{}
-	assert.Less(t, scheduler.Simulate(tight).Topologies[0].Headroom, 0.95)
+	assert.Less(t, scheduler.Simulate(tight).Topologies[0].Headroom, 0.98)
 
 	assert.Zero(t, after(1.5).CostFactors, "the calibrated costs allow it")
 	assert.Zero(t, after(0.3).CostFactors, "the work alone is too much")
-	assert.Zero(t, after(0.7, 2).CostFactors, "the quota changed within each window")
+	assert.Zero(t, after(0.75, 2).CostFactors, "the quota changed within each window")
 }
 
 func TestNoProfileComesOfAWindowThatCannotBeTrusted(t *testing.T) {

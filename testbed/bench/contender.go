@@ -52,7 +52,7 @@ func (k Key) setup(scenario *Scenario, stateDir string) Setup {
 	setup := Setup{TopologyConf: scenario.RASTunings[k.Tuning].With()}
 	setup.Stages = []Stage{{0, scenario.Cores, saturatedSecs}, {scenario.PacedTuplesPerSec, scenario.Cores, pacedSecs}}
 	if k.NoSpin {
-		setup.TopologyConf[cluster.KeyBoltSpins] = 0
+		setup.TopologyConf[cluster.KeyBoltSpins], setup.Stages = 0, setup.Stages[:1] // Only its throughput is reported.
 	}
 	switch k.Contender {
 	case Default, Control:

@@ -78,5 +78,5 @@ func (p *Phase) Total() float64 {
 // Saturated is the phase in which the spouts ran flat out.
 func (o *Outcome) Saturated() *Phase { return &o.Phases[0] }
 
-// Paced is the phase at the scenario's fixed rate.
+// Paced is the phase at the scenario's fixed rate, which a run with spinning off lacks.
 func (o *Outcome) Paced() *Phase { return &o.Phases[1] }

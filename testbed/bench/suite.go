@@ -74,7 +74,8 @@ func (s *Suite) runContenders(ctx context.Context, scenario *Scenario, key Key) 
 			if err != nil {
 				return fmt.Errorf("%v: %w", key, err)
 			}
-			fmt.Fprintf(s.Progress, "%v: %.0f tuples/s, p99 %.1f ms, in %.0f s\n", key, outcome.Saturated().Total(), outcome.Paced().P99Millis, time.Since(started).Seconds())
+			fmt.Fprintf(s.Progress, "%v: %.0f tuples/s, p99 %.1f ms in the last stage, in %.0f s\n",
+				key, outcome.Saturated().Total(), outcome.Phases[len(outcome.Phases)-1].P99Millis, time.Since(started).Seconds())
 			if key != (Key{Scenario: scenario.Name, Contender: First, Repeat: 1}) {
 				outcome.Profiled = nil // Forecasts uses that one alone.
 			}

@@ -89,7 +89,7 @@ const sustainedShare = 0.95
 func (s summary) unsustained() (keys []Key) {
 	for _, scenario := range s.scenarios {
 		for i := range s.results {
-			if r := &s.results[i]; r.Scenario == scenario.Name && slices.Min(r.Paced().TuplesPerSec) < sustainedShare*float64(scenario.PacedTuplesPerSec) {
+			if r := &s.results[i]; r.Scenario == scenario.Name && !r.NoSpin && slices.Min(r.Paced().TuplesPerSec) < sustainedShare*float64(scenario.PacedTuplesPerSec) {
 				keys = append(keys, r.Key)
 			}
 		}

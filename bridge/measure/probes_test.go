@@ -135,6 +135,12 @@ func TestNoProfileComesOfAWindowThatCannotBeTrusted(t *testing.T) {
 	}
 }
 
+func TestAJITThatMostlyWaitsForACoreDoesNotSpoilAWindow(t *testing.T) {
+	second := reportsAt(20, 4000)
+	second[1].JITMillis, second[1].QueuedNanos = 5000, 60e9
+	assert.NotEmpty(t, learnFrom(t, reportsAt(10, 4000), second).Profiles)
+}
+
 func TestOnlyAnAssignedWorkerIsRemembered(t *testing.T) {
 	snapshot, _ := orders(t)
 	known, probes := NewKnowledge(), Probes{}

@@ -93,12 +93,12 @@ func boundCosts(known *Knowledge, r *replay) {
 
 // bounded falls quickly to a bound under 1. It rises slowly, so that one odd window does not hold it down for good.
 func bounded(factor, most float64) float64 {
-	const riseWeight = 0.01
+	const fallWeight, riseWeight = 0.5, 0.01
 	switch now := cmp.Or(factor, 1); {
 	case most > now:
 		return now + riseWeight*(most-now)
 	case most < 1:
-		return now + newWeight*(most-now)
+		return now + fallWeight*(most-now)
 	}
 	return factor
 }

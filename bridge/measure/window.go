@@ -52,7 +52,9 @@ func isWarmStretch(before, now *Report) bool {
 	continues := func(a, b ExecutorReport) bool { // No thread uses two cores, so a clock that says so is wrong.
 		return a.ComponentID == b.ComponentID && a.TaskIndex == b.TaskIndex && a.CPUNanos <= b.CPUNanos && b.CPUNanos-a.CPUNanos < 2e6*millis
 	}
-	return before.StartedMillis == now.StartedMillis && millis >= 500 && now.JITMillis-before.JITMillis <= mostJITShare*millis &&
+	// The JIT is timed by the wall clock, so on a full machine its waits for a core count too.
+	mostJITMillis := mostJITShare * max(millis, (now.QueuedNanos-before.QueuedNanos)/1e6)
+	return before.StartedMillis == now.StartedMillis && millis >= 500 && now.JITMillis-before.JITMillis <= mostJITMillis &&
 		slices.EqualFunc(before.Executors, now.Executors, continues)
 }
 

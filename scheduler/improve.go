@@ -18,10 +18,8 @@ func (r *round) improve(j *job) {
 	layouts, canRefine := []*layout.Layout{reserved.Layout}, false
 	if !staysPacked(reserved) {
 		layouts, canRefine = append(layouts, r.rivals(j, reserved)...), r.canRefine(reserved.Problem)
-	} else if reserved.lacksMachines() {
-		if loose := start.PackLoosely(reserved.Problem); loose != nil && len(loose.Workers) <= r.affordableWorkers(j) {
-			reserved = judge(loose)
-		}
+	} else {
+		reserved = r.repack(j, reserved)
 	}
 	allowed := len(layouts)
 	layouts = append(layouts, r.ifPackingWereOn(j, reserved.Problem)...)
@@ -39,7 +37,7 @@ func (r *round) improve(j *job) {
 	if packed := best(append([]candidate{winner}, candidates[allowed:]...)); packed.beats(winner) {
 		j.warnPackingOff(winner, packed)
 	}
-	j.isImproved, j.wantsPolish, j.starts = true, !canRefine && !j.rebalanced, allowed
+	j.isImproved, j.wantsPolish, j.starts, j.overloads = true, !canRefine && !j.rebalanced, allowed, winner.prediction.OverloadedExecutors > 0
 	if !canRefine && j.rebalanced { // What it had is still to be compared.
 		winner = r.polish(j, winner, polishDraws(1, len(winner.WorkerOf)), nil)
 	}
@@ -58,6 +56,26 @@ func staysPacked(c candidate) bool {
 	limit := c.prediction.Limit.Kind
 	return c.Packed && (!c.isShort() || limit != cluster.LimitLink && limit != cluster.LimitRackLink) &&
 		!slices.ContainsFunc(c.MachineOf, func(machine int) bool { return c.Fleet.Machines[machine].Price == 0 })
+}
+
+// repack gives a layout that stays packed more machines if it lacks CPU. For the least price it also keeps senders from
+// receivers that they overload, since that leaves a search no room to do so.
+func (r *round) repack(j *job, packed candidate) candidate {
+	pack := start.Pack
+	if packed.lacksMachines() {
+		if loose := start.PackLoosely(packed.Problem); loose != nil && len(loose.Workers) <= r.affordableWorkers(j) {
+			packed, pack = judge(loose), start.PackLoosely
+		}
+	}
+	if !packed.ForPrice || packed.prediction.OverloadedExecutors == 0 || len(packed.Running.MachineOf) > 0 {
+		return packed
+	}
+	if apart := start.SendersApart(packed.Problem, len(packed.Workers)); apart != nil {
+		if l := pack(apart); l != nil && len(l.Workers) <= r.affordableWorkers(j) && judge(l).prediction.OverloadedExecutors < packed.prediction.OverloadedExecutors {
+			return judge(l)
+		}
+	}
+	return packed
 }
 
 func (j *job) sayWhy(winner candidate) {

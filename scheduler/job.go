@@ -43,6 +43,8 @@ type job struct {
 	starts int
 	// isImproved is set once its layout is chosen, and wantsPolish if the long search is still to come.
 	isImproved, wantsPolish bool
+	// overloads is set if that layout gives an executor more than a core can do.
+	overloads bool
 	// waitingBehind counts the topologies that still need a slot after this one.
 	waitingBehind           int
 	shortOfSlots, overdrawn bool

@@ -74,7 +74,7 @@ func (r *round) spares(jobs []*job) map[*job][]int {
 	}
 	for _, j := range jobs {
 		used, isolated := j.layout.Machines(), r.isolatedHosts(j, r.fleet)
-		if len(used) < 2 || j.ownHosts != nil || j.settings.ForPrice {
+		if j.ownHosts != nil || (len(used) < 2 || j.settings.ForPrice) && !j.overloads {
 			continue
 		}
 		near := slices.DeleteFunc(slices.Clone(inRack[r.fleet.Machines[j.layout.MachineOf[len(j.layout.MachineOf)-1]].RackIndex]), func(machine int) bool {

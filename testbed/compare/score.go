@@ -55,7 +55,7 @@ func ScoreOf(snapshot *cluster.Snapshot, plan *cluster.Plan) (score Score) {
 				continue
 			}
 			for level := range levels {
-				score.MBPerSec[level] += *stream.TuplesPerSec * *stream.BytesPerTuple / 1e6 * (1 - staying(stream, loadAware, levels[level], levels[0]))
+				score.MBPerSec[level] += *stream.TuplesPerSec * *stream.BytesPerTuple / 1e6 * max(0, 1-staying(stream, loadAware, levels[level], levels[0]))
 			}
 		}
 	}

@@ -153,7 +153,7 @@ func TestRASRules(t *testing.T) {
 		l.must(l.Submit(l.ctx, "orders", "unset", testbed.Conf{"topology.workers": 1, "topology.worker.max.heap.size.mb": 384, "topology.stormbridge.tags": "none"}))
 		l.events("unset", cluster.UnplacedTags, 1)
 		topologies := l.snapshot().Topologies
-		assert.Equal(l.t, 9*128/384, topologies[len(topologies)-1].ComponentsByID()[cluster.AckerID].Executors)
+		assert.Equal(l.t, 7, topologies[len(topologies)-1].ComponentsByID()[cluster.AckerID].Executors, "18 tasks and an acker, at three to a worker")
 		l.must(l.KillTopology(l.ctx, "unset"))
 		l.events("unset", cluster.CauseKilled, 1)
 	})

@@ -25,6 +25,8 @@ type probed struct {
 	// window is nil while the worker is cold. It is fresh until it has gone into a profile.
 	window *workerWindow
 	fresh  bool
+	// wasWarm is set once its JVM has closed a window.
+	wasWarm bool
 }
 
 // Add takes a report on a worker of the snapshot into what is known. A topology's profile moves on once each of
@@ -42,7 +44,10 @@ func (p *Probes) Add(known *Knowledge, snapshot *cluster.Snapshot, r *Report, no
 		return ErrNotAssigned
 	}
 	host, before, now := snapshot.Supervisors[index].HostName(), p.workers[worker.Slot], &probed{last: r, executors: worker.Executors}
-	now.fresh = before != nil && before.last.TopologyID == t.ID && isWarmStretch(before.last, r)
+	if before != nil && before.last.TopologyID == t.ID {
+		now.fresh = isWarmStretch(before.last, r, before.wasWarm)
+		now.wasWarm = now.fresh || before.wasWarm && before.last.StartedMillis == r.StartedMillis
+	}
 	r.HeapFollows = r.HeapFollows && hasItsHeap(snapshot, t, worker, r)
 	machine := known.Machines[host].learn(r, now.fresh, nowSecs)
 	if now.fresh {

@@ -135,10 +135,11 @@ func TestNoProfileComesOfAWindowThatCannotBeTrusted(t *testing.T) {
 	}
 }
 
-func TestAJITThatMostlyWaitsForACoreDoesNotSpoilAWindow(t *testing.T) {
-	second := reportsAt(20, 4000)
-	second[1].JITMillis, second[1].QueuedNanos = 5000, 60e9
-	assert.NotEmpty(t, learnFrom(t, reportsAt(10, 4000), second).Profiles)
+func TestAJITThatMostlyWaitsForACoreSpoilsAWindowOnlyInAColdJVM(t *testing.T) {
+	waiting := reportsAt(30, 6000)
+	waiting[1].JITMillis, waiting[1].QueuedNanos = 5000, 60e9
+	assert.Empty(t, learnFrom(t, reportsAt(20, 4000), waiting).Profiles)
+	assert.Greater(t, learnFrom(t, reportsAt(10, 4000), reportsAt(20, 4000), waiting).Profiles["orders"].rate(), 9000.0)
 }
 
 func TestOnlyAnAssignedWorkerIsRemembered(t *testing.T) {

@@ -47,13 +47,15 @@ const mostQueuedShare = 0.15
 const mostJITShare = 0.1
 
 // isWarmStretch reports whether two reports are from one JVM, whose code was compiled before the first.
-func isWarmStretch(before, now *Report) bool {
+func isWarmStretch(before, now *Report, wasWarm bool) bool {
 	millis := now.UptimeMillis - before.UptimeMillis
 	continues := func(a, b ExecutorReport) bool { // No thread uses two cores, so a clock that says so is wrong.
 		return a.ComponentID == b.ComponentID && a.TaskIndex == b.TaskIndex && a.CPUNanos <= b.CPUNanos && b.CPUNanos-a.CPUNanos < 2e6*millis
 	}
-	// The JIT is timed by the wall clock, so on a full machine its waits for a core count too.
-	mostJITMillis := mostJITShare * max(millis, (now.QueuedNanos-before.QueuedNanos)/1e6)
+	mostJITMillis := mostJITShare * millis
+	if wasWarm { // The JIT is timed by the wall clock, so on a full machine the little that is left looks like much.
+		mostJITMillis = max(mostJITMillis, mostJITShare*(now.QueuedNanos-before.QueuedNanos)/1e6)
+	}
 	return before.StartedMillis == now.StartedMillis && millis >= 500 && now.JITMillis-before.JITMillis <= mostJITMillis &&
 		slices.EqualFunc(before.Executors, now.Executors, continues)
 }

@@ -39,7 +39,7 @@ func (r *round) improve(j *job) {
 	}
 	j.isImproved, j.wantsPolish, j.starts, j.overloads = true, !canRefine && !j.rebalanced, allowed, winner.prediction.OverloadedExecutors > 0
 	if !canRefine && j.rebalanced { // What it had is still to be compared.
-		winner = r.polish(j, winner, polishDraws(1, len(winner.WorkerOf)), nil)
+		winner = r.polish(j, winner, polishDraws(1, len(winner.WorkerOf)), relieveWork(1, 0), nil)
 	}
 	j.sayWhy(winner)
 	if former := r.formerLayout(j, others); former != nil && !winner.isWorthRestarts(judge(former)) {

@@ -24,8 +24,11 @@ func (r *round) polishAll() {
 	jobs := r.byRank(func(j *job) bool { return j.wantsPolish })
 	stakes, weights := map[*job]float64{}, map[*job]float64{}
 	sharers := map[int][]*job{}
-	executors, allWeights := 0, 0.0
+	executors, overloading, allWeights := 0, 0, 0.0
 	for _, j := range jobs {
+		if j.overloads {
+			overloading++
+		}
 		movable, _, _ := j.layout.Unplaced()
 		stakes[j] = (1 + j.graph.BytesPerSec()) * float64(movable) / float64(len(j.graph.CPU))
 		weights[j] = math.Sqrt(stakes[j] * float64(movable))
@@ -48,7 +51,7 @@ func (r *round) polishAll() {
 		movable, _, _ := j.layout.Unplaced()
 		const evenShare = 0.2
 		share := evenShare*float64(movable)/float64(executors) + (1-evenShare)*weights[j]/allWeights
-		polished[i] = r.polish(j, judge(j.layout.On(others)), share*polishDraws(len(jobs), executors), spares[j])
+		polished[i] = r.polish(j, judge(j.layout.On(others)), share*polishDraws(len(jobs), executors), relieveWork(overloading, executors), spares[j])
 		j.sayWhy(polished[i])
 		polished[i].Layout = polished[i].On(nil)
 	})
@@ -103,18 +106,21 @@ func (r *round) withheld(j *job, machine int, sharers []*job, stakes map[*job]fl
 	return load
 }
 
-// relieveWork bounds the relief of one topology, to under 100 ms.
-const relieveWork = 10_000_000
+// relieveWork bounds the relief of one topology, to about 100 ms. Where many overload, they share what a few would get.
+func relieveWork(overloading, executors int) float64 {
+	const forEach, few, executorsForEach = 10_000_000, 6, 4000
+	return forEach * min(1, max(few, float64(executors)/executorsForEach)/float64(max(1, overloading)))
+}
 
 // polish is the long search.
-func (r *round) polish(j *job, first candidate, draws float64, spares []int) candidate {
+func (r *round) polish(j *job, first candidate, draws, reliefWork float64, spares []int) candidate {
 	effort := randommove.Effort{Draws: int(r.options.Effort * draws), Spares: spares}
 	if r.snapshot.Rules == cluster.RulesRAS && len(j.Workers) == 0 {
 		effort.MaxWorkers = r.affordableWorkers(j)
 	}
 	relieved := func(l *layout.Layout) candidate {
 		if l.Uses(layout.Refining) {
-			l = randommove.Relieve(l, r.rng(j, -2), effort, int(r.options.Effort*relieveWork))
+			l = randommove.Relieve(l, r.rng(j, -2), effort, int(r.options.Effort*reliefWork))
 		}
 		return judge(l)
 	}

@@ -3,6 +3,7 @@ package bench
 import (
 	"image/color"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -17,7 +18,7 @@ var colours = map[Contender]color.RGBA{
 func SaveChart(path string, results Results, scenarios []*Scenario) error {
 	s, chart := summary{results, scenarios, false}, plot.New()
 	chart.Title.Text = "Saturated throughput on four small machines: the median, and the range of the repeats"
-	chart.Y.Label.Text, chart.Legend.Top, chart.Legend.Left = "Thousands of tuples a second", true, true
+	chart.Y.Label.Text, chart.Legend.Top = "Thousands of tuples a second", true
 	contenders := slices.Concat(Peers, Ours)
 	var ticks plot.ConstantTicks
 	for group, scenario := range scenarios {
@@ -42,6 +43,10 @@ func SaveChart(path string, results Results, scenarios []*Scenario) error {
 			}
 		}
 	}
-	chart.X.Tick.Marker = ticks
+	var steps plot.ConstantTicks
+	for value := 0; float64(value) <= chart.Y.Max; value += 25 {
+		steps = append(steps, plot.Tick{Value: float64(value), Label: strconv.Itoa(value)})
+	}
+	chart.X.Tick.Marker, chart.Y.Tick.Marker = ticks, steps
 	return chart.Save(vg.Points(float64(140+76*max(5, len(scenarios)))), vg.Points(320), path)
 }

@@ -13,8 +13,9 @@ func (r *round) placeAll() {
 	r.findSpecialties()
 	r.toPlace = len(r.byRank(func(j *job) bool { return j.UnplacedCount(j.Workers) > 0 }))
 	served := map[*job]bool{}
+	isUnserved := func(j *job) bool { return !served[j] && j.UnplacedCount(j.Workers) > 0 }
 	next := func(isChosen func(*job) bool) []*job {
-		jobs := r.byRank(func(j *job) bool { return !served[j] && j.UnplacedCount(j.Workers) > 0 && isChosen(j) })
+		jobs := r.byRank(func(j *job) bool { return isUnserved(j) && isChosen(j) })
 		for _, j := range jobs {
 			served[j] = true
 		}
@@ -22,7 +23,7 @@ func (r *round) placeAll() {
 	}
 	serveInTurn := func(jobs []*job) {
 		for i, j := range jobs {
-			j.waitingBehind = len(jobs) - 1 - i + len(r.byRank(func(j *job) bool { return !served[j] && j.UnplacedCount(j.Workers) > 0 }))
+			j.waitingBehind = len(jobs) - 1 - i + len(r.byRank(isUnserved))
 			if j.settings.Isolation.Evicts {
 				j.waitingBehind = 0 // No other can use the slots of its hosts.
 			}

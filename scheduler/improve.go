@@ -71,8 +71,10 @@ func (r *round) repack(j *job, packed candidate) candidate {
 		return packed
 	}
 	if apart := start.SendersApart(packed.Problem, len(packed.Workers)); apart != nil {
-		if l := pack(apart); l != nil && len(l.Workers) <= r.affordableWorkers(j) && judge(l).prediction.OverloadedExecutors < packed.prediction.OverloadedExecutors {
-			return judge(l)
+		if l := pack(apart); l != nil && len(l.Workers) <= r.affordableWorkers(j) {
+			if c := judge(l); c.prediction.OverloadedExecutors < packed.prediction.OverloadedExecutors {
+				return c
+			}
 		}
 	}
 	return packed

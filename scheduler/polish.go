@@ -22,6 +22,9 @@ func polishDraws(topologies, executors int) float64 {
 // share of what is free on them, so that none can get in another's way.
 func (r *round) polishAll() {
 	jobs := r.byRank(func(j *job) bool { return j.wantsPolish })
+	if len(jobs) == 0 {
+		return
+	}
 	stakes, weights := map[*job]float64{}, map[*job]float64{}
 	sharers := map[int][]*job{}
 	executors, overloading, allWeights := 0, 0, 0.0
@@ -55,12 +58,10 @@ func (r *round) polishAll() {
 		j.sayWhy(polished[i])
 		polished[i].Layout = polished[i].On(nil)
 	})
-	if len(jobs) > 0 {
-		r.rebook(jobs, func(j *job) {
-			j.layout = polished[slices.Index(jobs, j)].Layout
-			j.placement, j.wantsPolish = j.layout.Placement, false
-		})
-	}
+	r.rebook(jobs, func(j *job) {
+		j.layout = polished[slices.Index(jobs, j)].Layout
+		j.placement, j.wantsPolish = j.layout.Placement, false
+	})
 }
 
 // spareShare is the further machines that a job may reach, against those that it has. One that is packed to the brim
@@ -76,10 +77,11 @@ func (r *round) spares(jobs []*job) map[*job][]int {
 		}
 	}
 	for _, j := range jobs {
-		used, isolated := j.layout.Machines(), r.isolatedHosts(j, r.fleet)
+		used := j.layout.Machines()
 		if j.ownHosts != nil || (len(used) < 2 || j.settings.ForPrice) && !j.overloads {
 			continue
 		}
+		isolated := r.isolatedHosts(j, r.fleet)
 		near := slices.DeleteFunc(slices.Clone(inRack[r.fleet.Machines[j.layout.MachineOf[len(j.layout.MachineOf)-1]].RackIndex]), func(machine int) bool {
 			_, isUsed := slices.BinarySearch(used, machine)
 			return isUsed || isGiven[machine] || j.layout.Standing(machine) >= layout.Closed || isolated[r.fleet.Machines[machine].HostIndex]

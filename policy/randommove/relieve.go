@@ -15,12 +15,12 @@ import (
 // finds no relief.
 func Relieve(l *layout.Layout, rng *rand.Rand, effort Effort, work int) *layout.Layout {
 	evaluator := simulator.NewEvaluator(l.Graph, l.Others, max(len(l.Workers), effort.MaxWorkers))
-	first, suspects := overload(evaluator, l, nil)
+	first := overload(evaluator, l)
 	if first == 0 || !canSearch(l) {
 		return l
 	}
 	s := newSearch(l, rng, effort)
-	if s.vertices.lottery = slices.DeleteFunc(slices.Clone(suspects), func(component int) bool { return len(s.vertices.byComponent[component]) == 0 }); len(s.vertices.lottery) == 0 {
+	if s.vertices.lottery = s.suspects(evaluator); len(s.vertices.lottery) == 0 {
 		return l
 	}
 	const mostForEachVertex, drawsForEachSimulation = 100, 10
@@ -32,8 +32,7 @@ func Relieve(l *layout.Layout, rng *rand.Rand, effort Effort, work int) *layout.
 		}
 		now := current
 		if gain > -current && s.try() {
-			now, suspects = overload(evaluator, s.Layout, suspects[:0])
-			simulations--
+			now, simulations = overload(evaluator, s.Layout), simulations-1
 			s.Undo()
 		}
 		if now > current-minGain || gain+current-now < 0 {
@@ -48,17 +47,25 @@ func Relieve(l *layout.Layout, rng *rand.Rand, effort Effort, work int) *layout.
 	return l.Rearranged(s.Placement)
 }
 
-// overload gives its cost, and adds to a list the components at either end of a shuffle that overloads.
-func overload(evaluator *simulator.Evaluator, l *layout.Layout, suspects []int) (cost float64, _ []int) {
+// overload is its cost, with the senders emitting as routed and evenly.
+func overload(evaluator *simulator.Evaluator, l *layout.Layout) (cost float64) {
 	for _, evaluator.EvenSenders = range []bool{false, true} {
 		// A core too many outweighs the whole cut, and so does the last bit of one, nearly.
 		estimate := evaluator.Evaluate(l.Placement)
 		cost += 2*estimate.OverloadCPU/simulator.CoreCPU + 0.2*float64(min(1, estimate.OverloadedExecutors))
-		for _, flow := range l.Graph.Flows {
+	}
+	return cost
+}
+
+// suspects lists the movable components at either end of a shuffle that overloads.
+func (s *search) suspects(evaluator *simulator.Evaluator) (components []int) {
+	for _, evaluator.EvenSenders = range []bool{false, true} {
+		evaluator.Evaluate(s.Placement)
+		for _, flow := range s.Graph.Flows {
 			if flow.Routing.IsLocal() && evaluator.IsOverloaded(flow.To) {
-				suspects = append(suspects, flow.From, flow.To)
+				components = append(components, flow.From, flow.To)
 			}
 		}
 	}
-	return cost, suspects
+	return slices.DeleteFunc(components, func(component int) bool { return len(s.vertices.byComponent[component]) == 0 })
 }

@@ -61,7 +61,8 @@ func RunRounds(ctx context.Context, class string, running *cluster.Snapshot) (re
 	if err != nil {
 		return result, err
 	}
-	result.IdleMillis, result.RepairMillis, result.Unplaced = median(idle[warmUpRounds:]), median(repairs), ScoreOf(running, &round.Plan).Unplaced
+	result.IdleMillis, result.RepairMillis = cluster.MedianKnown(idle[warmUpRounds:]), cluster.MedianKnown(repairs)
+	result.Unplaced = ScoreOf(running, &round.Plan).Unplaced
 	return result, nil
 }
 
@@ -92,5 +93,3 @@ func stopped(before *cluster.Snapshot, plan *cluster.Plan) (count int) {
 	}
 	return count
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -40,7 +40,8 @@ services:
     pull_policy: build
     hostname: stormbridge
     restart: unless-stopped
-    command: [serve, --storm-conf, /conf/storm.yaml, --state-dir, /state, --listen, "0.0.0.0:6680"]
+    environment: {STORM_CONF_DIR: /conf} # For `docker compose exec stormbridge /stormbridge status` too.
+    command: [serve, --state-dir, /state, --listen, "0.0.0.0:6680"]
     ports: ["127.0.0.1:6680:6680"]
     volumes:
       - ./deploy/storm.yaml:/conf/storm.yaml:ro
@@ -98,6 +99,30 @@ services:
     restart: on-failure
     command: [storm, jar, /samples.jar, stormbridge.samples.Submit, orders, orders, "3"]
     depends_on: [nimbus]
+
+  # These two start with `--profile monitoring`.
+  prometheus:
+    profiles: [monitoring]
+    image: prom/prometheus:v3.5.0
+    user: "1000:1000" # The token's owner.
+    restart: unless-stopped
+    command: [--config.file=/monitoring/prometheus.yaml, --storage.tsdb.path=/tmp/data]
+    volumes:
+      - ./deploy/monitoring:/monitoring:ro
+      - token:/run/stormbridge:ro
+    depends_on: [stormbridge]
+
+  grafana:
+    profiles: [monitoring]
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    environment: {GF_AUTH_ANONYMOUS_ENABLED: "true", GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true", GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /dashboards/dashboard.json}
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./deploy/monitoring/grafana-datasource.yaml:/etc/grafana/provisioning/datasources/stormbridge.yaml:ro
+      - ./deploy/monitoring/grafana-provider.yaml:/etc/grafana/provisioning/dashboards/stormbridge.yaml:ro
+      - ./deploy/monitoring/dashboard.json:/dashboards/dashboard.json:ro
+    depends_on: [prometheus]
 
 volumes:
   token:

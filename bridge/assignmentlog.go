@@ -10,12 +10,13 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"stormbridge/cluster"
+	"stormbridge/control"
 )
 
 // AssignmentLog has one event for each change, and is silent when nothing changes. It logs a plan only once the
 // shim reports that Nimbus took it, so it holds what happened and not what was proposed.
 type AssignmentLog struct {
-	out logrus.FieldLogger
+	out *logrus.Logger
 
 	mu sync.Mutex
 	// pending holds the last few plans that await their report.
@@ -28,12 +29,22 @@ type AssignmentLog struct {
 }
 
 // NewAssignmentLog writes its events to out.
-func NewAssignmentLog(out logrus.FieldLogger) *AssignmentLog { return &AssignmentLog{out: out} }
+func NewAssignmentLog(out *logrus.Logger) *AssignmentLog { return &AssignmentLog{out: out} }
 
 type decision struct {
 	snapshot *cluster.Snapshot
 	plan     *cluster.Plan
 	prepared bool
+	isMove   bool
+}
+
+func (d decision) assignsAny() bool {
+	for i := range d.plan.Topologies {
+		if d.assigns(i) {
+			return true
+		}
+	}
+	return false
 }
 
 // assigns reports whether the shim has anything to apply, and so to report, for one topology.
@@ -65,24 +76,21 @@ type report struct {
 
 const maxPending = 4
 
-func (a *AssignmentLog) round(d decision, badSettings []error) {
+// round and report pass each decision that they log to keep.
+func (a *AssignmentLog) round(d decision, badSettings []error, keep func(decision)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.logKills(d.snapshot)
 	a.logBadSettings(badSettings)
-	a.last = d
-	for i := range d.plan.Topologies {
-		if d.assigns(i) {
-			a.pending = append(a.pending[max(0, len(a.pending)+1-maxPending):], d)
-			return
-		}
+	if a.last = d; d.assignsAny() {
+		a.pending = append(a.pending[max(0, len(a.pending)+1-maxPending):], d)
+	} else if a.logNotices(d) {
+		keep(d)
 	}
-	a.logNotices(d)
 }
 
-func (a *AssignmentLog) report(r report) error {
+func (a *AssignmentLog) report(r report, keep func(decision)) error {
 	a.mu.Lock()
-	defer a.mu.Unlock()
 	var planned *decision
 	a.pending = slices.DeleteFunc(a.pending, func(d decision) bool {
 		if d.plan.ID == r.PlanID {
@@ -90,6 +98,11 @@ func (a *AssignmentLog) report(r report) error {
 		}
 		return d.plan.ID == r.PlanID
 	})
+	if a.mu.Unlock(); planned != nil {
+		keep(*planned) // That takes a while on a large cluster, and the next round must not wait for it.
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	switch {
 	case r.Outcome == "applied" && planned != nil:
 		a.logChanges(*planned)
@@ -185,7 +198,7 @@ func (a *AssignmentLog) logKills(now *cluster.Snapshot) {
 }
 
 // logNotices logs why a topology is not placed, and each warning, when it first holds and not again while it does.
-func (a *AssignmentLog) logNotices(d decision) {
+func (a *AssignmentLog) logNotices(d decision) (hasLogged bool) {
 	standing := map[notice]bool{}
 	for i := range d.plan.Topologies {
 		t, p := &d.snapshot.Topologies[i], &d.plan.Topologies[i]
@@ -199,6 +212,7 @@ func (a *AssignmentLog) logNotices(d decision) {
 				fields["plan"] = d.plan.ID
 			}
 			a.out.WithFields(fields).Log(level, message)
+			hasLogged = true
 		}
 		if p.Code != "" {
 			log(p.Reason, logrus.ErrorLevel, "not placed")
@@ -208,6 +222,37 @@ func (a *AssignmentLog) logNotices(d decision) {
 		}
 	}
 	a.standing = standing
+	return hasLogged
+}
+
+// fmtDuration is a duration that JSON, too, writes as people do.
+type fmtDuration time.Duration
+
+func (d fmtDuration) String() string               { return time.Duration(d).String() }
+func (d fmtDuration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// events logs orders, moves and findings.
+func (a *AssignmentLog) events(events []control.Event) {
+	for _, e := range events {
+		fields := logrus.Fields{"reason": e.Reason.Code}
+		for name, text := range map[string]string{"topology": e.Topology, "host": e.Host, "by": e.By, "why": e.Reason.Text} {
+			if text != "" {
+				fields[name] = text
+			}
+		}
+		if m := e.Move; m != nil {
+			fields["plan"], fields["from"], fields["to"], fields["restarts"] = m.ID, m.Hosts.Addresses(m.Stop), m.Hosts.Addresses(m.Start), m.Restarts()
+			fields["remote"], fields["headroom"] = cluster.Trend(&m.Before, &m.After, cluster.ShowAcrossWorkers), cluster.Trend(&m.Before, &m.After, cluster.ShowHeadroom)
+		}
+		if e.Pause > 0 {
+			fields["pause"] = fmtDuration(e.Pause)
+		}
+		level := logrus.InfoLevel
+		if e.IsWarning {
+			level = logrus.WarnLevel
+		}
+		a.out.WithFields(fields).Log(level, e.Message)
+	}
 }
 
 func (a *AssignmentLog) logBadSettings(problems []error) {

@@ -22,10 +22,10 @@ import (
 
 // shim calls a daemon as the Java one does.
 type shim struct {
-	t        *testing.T
-	daemon   *Daemon
-	probes   http.Handler
-	log, own bytes.Buffer
+	t               *testing.T
+	daemon          *Daemon
+	handler, probes http.Handler
+	log, own        bytes.Buffer
 }
 
 func newShim(t *testing.T, tokenFile string) *shim {
@@ -37,7 +37,7 @@ func newShim(t *testing.T, tokenFile string) *shim {
 	conf := nimbusclient.DefaultConf()
 	conf.TokenFile = tokenFile
 	s.daemon = New(conf, NewAssignmentLog(events), own)
-	s.probes = s.daemon.ProbeHandler()
+	s.handler, s.probes = s.daemon.Handler(), s.daemon.ProbeHandler()
 	return s
 }
 
@@ -50,7 +50,7 @@ func (s *shim) call(method, path, body string, headers ...string) *httptest.Resp
 		request.Host = host
 	}
 	response := httptest.NewRecorder()
-	s.daemon.Handler().ServeHTTP(response, request)
+	s.handler.ServeHTTP(response, request)
 	return response
 }
 

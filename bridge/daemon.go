@@ -1,14 +1,17 @@
 // Package bridge is the daemon: it answers the shim's rounds over HTTP, prepares plans when ZooKeeper shows
-// work on the way, measures what runs, and keeps the assignment log.
+// work on the way, measures what runs, carries out moves, serves operators, and keeps the assignment log.
 package bridge
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -18,6 +21,7 @@ import (
 	"stormbridge/bridge/measure"
 	"stormbridge/bridge/profiles"
 	"stormbridge/cluster"
+	"stormbridge/control"
 	"stormbridge/nimbusclient"
 )
 
@@ -34,6 +38,16 @@ type Daemon struct {
 	// changed wakes the preparer.
 	changed chan struct{}
 
+	steering steering
+	// reviewing is held while proposals are searched for. orderCount makes each order start a review.
+	reviewing         sync.Mutex
+	orderCount        atomic.Int64
+	advice            advice
+	history           history
+	decisions         decisions
+	metrics           *metrics
+	operatorTokenFile string
+
 	mu sync.Mutex
 	// lastRound is the shim's last snapshot, which is the authority on what ZooKeeper does not hold.
 	lastRound   *cluster.Snapshot
@@ -45,14 +59,27 @@ type Daemon struct {
 	state *nimbusclient.State
 	// faults holds the current fault of each thing that the daemon depends on.
 	faults map[string]string
+	health control.Health
+	// sight is nil before the first round.
+	sight    *sight
+	reviewed reviewed
+	// These are for the move in progress: the last plans that the shim applied and refused, and what probes count.
+	applied, rejected string
+	heard             map[string]control.Heard
 }
 
 // New makes a daemon that is not serving yet.
 func New(conf nimbusclient.Conf, assignments *AssignmentLog, log logrus.FieldLogger) *Daemon {
-	return &Daemon{
+	d := &Daemon{
 		conf: conf, assignments: assignments, log: log, measurements: measurements{known: measure.NewKnowledge()},
 		changed: make(chan struct{}, 1), view: &cluster.Snapshot{}, faults: map[string]string{},
 	}
+	host, _ := os.Hostname() // It is only for messages.
+	d.steering.self, d.metrics = control.Owner{ID: rand.Text(), Host: host}, newMetrics(d)
+	d.decisions.onFault = func(err error) { d.setFault(decisionFiles, err) }
+	assignments.out.AddHook(&d.history)
+	assignments.out.AddHook(d.metrics)
+	return d
 }
 
 // Listen opens the daemon's port. Whoever reaches it can write in the assignment log, so any address but
@@ -77,13 +104,21 @@ func Listen(ctx context.Context, address, tokenFile string) (net.Listener, error
 // Serve answers on the listeners, watches the cluster and measures it, until the context ends. The probes'
 // listener may be nil.
 func (d *Daemon) Serve(ctx context.Context, listener, probeListener net.Listener) error {
+	store, err := nimbusclient.OpenStore(d.conf)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	d.steering.store = store
 	group, ctx := errgroup.WithContext(ctx)
 	watch := func(ctx context.Context) {
 		nimbusclient.Watch(ctx, d.conf, func(state *nimbusclient.State) { d.setState(state, nil) }, func(err error) { d.setState(nil, err) })
 	}
-	for _, work := range []func(context.Context){watch, d.prepareUntilDone, d.pollUntilDone, d.saveUntilDone} {
+	for _, work := range []func(context.Context){watch, d.prepareUntilDone, d.pollUntilDone, d.saveUntilDone, d.steerUntilDone} {
 		group.Go(func() error { work(ctx); return nil })
 	}
+	go d.reviewUntilDone(ctx) // These two are not waited for, since a search can take long.
+	go d.adviseUntilDone(ctx)
 	serve := func(listener net.Listener, handler http.Handler) {
 		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
 		group.Go(func() error { return server.Serve(listener) })
@@ -109,10 +144,23 @@ const maxProbeConnections = 256
 
 // The things that can be at fault. Rounds need none of them.
 const (
-	zooKeeper    = "zookeeper"
-	thrift       = "thrift"
-	profileStore = "profiles"
+	zooKeeper     = "zookeeper"
+	thrift        = "thrift"
+	profileStore  = "profiles"
+	orderStore    = "orders"
+	decisionFiles = "decisions"
+	bug           = "bug"
 )
+
+// faultWords has what is logged as a fault begins and ends.
+var faultWords = map[string][2]string{
+	zooKeeper:     {"cannot read the cluster; rounds still work, without Nimbus's stats, moves or plans prepared ahead", "the cluster can be read again"},
+	thrift:        {"cannot call Nimbus; rounds still work, without its stats, moves or plans prepared ahead", "Nimbus can be called again"},
+	profileStore:  {"cannot keep profiles; what is measured lasts only until the daemon stops", "profiles are kept again"},
+	orderStore:    {"cannot keep orders and moves; those that are known still hold", "orders and moves are kept again"},
+	decisionFiles: {"cannot keep decisions for replay", "decisions are kept again"},
+	bug:           {"work outside rounds has failed"},
+}
 
 func (d *Daemon) setState(state *nimbusclient.State, err error) {
 	d.mu.Lock()
@@ -127,10 +175,7 @@ func (d *Daemon) setFault(source string, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, wasFaulty := d.faults[source]
-	begins, ends := "cannot read the cluster; rounds still work, without Nimbus's stats or plans prepared ahead", "the cluster can be read again"
-	if source == profileStore {
-		begins, ends = "cannot keep profiles; what is measured lasts only until the daemon stops", "profiles are kept again"
-	}
+	begins, ends := faultWords[source][0], faultWords[source][1]
 	if err == nil {
 		if delete(d.faults, source); wasFaulty {
 			d.log.WithField("source", source).Info(ends)

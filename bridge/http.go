@@ -24,7 +24,12 @@ func (d *Daemon) Handler() http.Handler {
 	mux.Handle("POST /v1/rounds", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.answerRound))
 	mux.Handle("POST /v1/changes", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.answerChanges))
 	mux.Handle("POST /v1/reports", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.takeReport))
-	mux.Handle("GET /v1/snapshot", d.endpoint(d.authorise, 0, d.giveSnapshot))
+	mux.Handle("GET /v1/snapshot", d.endpoint(d.authoriseOperator, 0, d.giveSnapshot))
+	operators := http.NewServeMux()
+	d.NewAPI(operators)
+	operators.Handle("GET /metrics", d.metrics.handler())
+	operators.HandleFunc("GET /{$}", d.servePage)
+	mux.Handle("/", d.forOperators(operators))
 	return mux
 }
 
@@ -41,7 +46,7 @@ type privateError struct {
 }
 
 // endpoint guards a request, bounds its body and writes its answer. The shim shows an error's text to the operator.
-func (d *Daemon) endpoint(authorise func(*http.Request) error, maxBytes int64, answer func(body []byte) (any, error)) http.Handler {
+func (d *Daemon) endpoint(authorise func(*http.Request) error, maxBytes int64, answer func(r *http.Request, body []byte) (any, error)) http.Handler {
 	// Every worker may have the same fault, and the shim has it each round.
 	logOften := rate.Sometimes{Interval: time.Minute}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -50,27 +55,38 @@ func (d *Daemon) endpoint(authorise func(*http.Request) error, maxBytes int64, a
 		if err == nil {
 			var body []byte
 			if body, err = readBody(w, r, maxBytes); err == nil {
-				reply, err = answer(body)
+				reply, err = answer(r, body)
 			}
 		}
 		if err == nil {
-			writeJSON(w, http.StatusOK, reply)
+			status := http.StatusOK
+			if special, ok := reply.(statusReply); ok {
+				status, reply = special.status, special.body
+			}
+			writeJSON(w, status, reply)
 			return
 		}
-		status := http.StatusInternalServerError
-		if known, ok := errors.AsType[statusError](err); ok {
-			status = known.status
-		}
+		status := statusOf(err)
 		if status != http.StatusConflict { // That is the usual first call after a restart.
 			logOften.Do(func() {
 				d.log.WithField("path", r.URL.Path).WithField("client", r.RemoteAddr).WithError(err).Error("request refused")
 			})
 		}
-		if private, ok := errors.AsType[privateError](err); ok {
-			err = errors.New(private.told)
-		}
-		http.Error(w, err.Error(), status)
+		http.Error(w, toldOf(err), status)
 	})
+}
+
+// statusReply is an answer whose status is not 200.
+type statusReply struct {
+	status int
+	body   any
+}
+
+func toldOf(err error) string {
+	if private, ok := errors.AsType[privateError](err); ok {
+		return private.told
+	}
+	return err.Error()
 }
 
 func readBody(w http.ResponseWriter, r *http.Request, maxBytes int64) ([]byte, error) {
@@ -91,22 +107,30 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	_ = cluster.WriteJSON(w, value) // The client has gone, and the shim reports that itself.
 }
 
-func (d *Daemon) takeReport(body []byte) (any, error) {
+func (d *Daemon) takeReport(_ *http.Request, body []byte) (any, error) {
 	var r report
 	if err := json.Unmarshal(body, &r); err != nil {
 		return nil, statusError{http.StatusBadRequest, err}
 	}
-	if err := d.assignments.report(r); err != nil {
+	d.mu.Lock()
+	switch r.Outcome {
+	case "applied":
+		d.applied = r.PlanID
+	case "rejected":
+		d.rejected = r.PlanID
+	}
+	d.mu.Unlock()
+	if err := d.assignments.report(r, d.decisions.keepRound); err != nil {
 		return nil, statusError{http.StatusBadRequest, err}
 	}
 	return struct{}{}, nil
 }
 
-func (d *Daemon) giveSnapshot([]byte) (any, error) {
+func (d *Daemon) giveSnapshot(*http.Request, []byte) (any, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if time.Since(d.lastRoundAt) > recentRound {
-		return nil, statusError{http.StatusServiceUnavailable, errors.New("no round has come in the last minute; ask the daemon beside the leading Nimbus")}
+		return nil, notLeading(d.steering.state.Load())
 	}
 	return d.lastRound, nil
 }

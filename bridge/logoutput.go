@@ -14,7 +14,7 @@ import (
 
 // fieldOrder puts what an operator looks for first, and long text last.
 var fieldOrder = []string{
-	"time", "level", "msg", "plan", "topology", "reason", "move", "from", "to", "restarts", "remote", "headroom", "prepared", "basis", "why",
+	"time", "level", "msg", "plan", "topology", "host", "reason", "move", "from", "to", "restarts", "remote", "headroom", "pause", "by", "prepared", "basis", "why",
 }
 
 const timeFormat = "2006-01-02T15:04:05.000Z07:00"

@@ -22,6 +22,9 @@ type memo struct {
 }
 
 func (p *planner) plan(snapshot *cluster.Snapshot) (plan *cluster.Plan, prepared bool, err error) {
+	if snapshot.Mode() == cluster.Shadow {
+		return scheduler.Shadowed(snapshot), false, nil
+	}
 	if !scheduler.HasWork(snapshot) {
 		plan, err = checkedRound(snapshot, "")
 		return plan, false, err
@@ -32,7 +35,7 @@ func (p *planner) plan(snapshot *cluster.Snapshot) (plan *cluster.Plan, prepared
 }
 
 func (p *planner) prepare(snapshot *cluster.Snapshot) {
-	if scheduler.HasWork(snapshot) {
+	if scheduler.HasWork(snapshot) && snapshot.Mode() != cluster.Shadow {
 		_, _ = p.memoFor(snapshot, true).result() // A round that asks for it gets the same error.
 	}
 }

@@ -59,6 +59,7 @@ func (d *Daemon) prepare(ctx context.Context, graphs *nimbusclient.GraphCache, s
 	// The watches fire one at a time, so a state in between may be invalid. The next one will do.
 	if snapshot.DropBadSettings(); snapshot.Validate() == nil {
 		d.addMeasurements(snapshot)
+		d.overlay(snapshot)
 		d.planner.prepare(snapshot)
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"stormbridge/bridge/measure"
+	"stormbridge/control"
 )
 
 // maxProbeReportBytes is far above a worker with a thousand tasks.
@@ -20,6 +21,7 @@ const maxProbeReportBytes = 4 << 20
 func (d *Daemon) ProbeHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/probes", d.endpoint(d.authoriseProbe, maxProbeReportBytes, d.takeProbeReport))
+	mux.Handle("POST /v1/counts", d.endpoint(d.authoriseProbe, maxProbeReportBytes, d.takeCounts))
 	return mux
 }
 
@@ -37,7 +39,7 @@ func CheckTokensDiffer(tokenFile, probeTokenFile string) error {
 	return nil
 }
 
-func (d *Daemon) takeProbeReport(body []byte) (any, error) {
+func (d *Daemon) takeProbeReport(_ *http.Request, body []byte) (any, error) {
 	var report measure.Report
 	if err := json.Unmarshal(body, &report); err != nil {
 		return nil, statusError{http.StatusBadRequest, err}
@@ -52,5 +54,41 @@ func (d *Daemon) takeProbeReport(body []byte) (any, error) {
 	if err != nil && !errors.Is(err, measure.ErrNotAssigned) {
 		return nil, statusError{http.StatusBadRequest, err}
 	}
-	return map[string]bool{"taken": err == nil}, nil
+	return d.toProbe(report.TopologyID, err == nil), nil
+}
+
+// toProbe answers 202 while the topology is moving, which asks for counts several times a second.
+func (d *Daemon) toProbe(topologyID string, isTaken bool) statusReply {
+	reply := statusReply{http.StatusOK, map[string]bool{"taken": isTaken}}
+	if d.isMoving(topologyID) {
+		reply.status = http.StatusAccepted
+	}
+	return reply
+}
+
+func (d *Daemon) isMoving(topologyID string) bool {
+	state := d.steering.state.Load()
+	return state != nil && state.Moving != nil && state.Moving.Move.TopologyID == topologyID
+}
+
+// mostHeard bounds what probes can make the daemon remember, far above the workers of any topology.
+const mostHeard = 20_000
+
+func (d *Daemon) takeCounts(_ *http.Request, body []byte) (any, error) {
+	var counts control.Counts
+	if err := json.Unmarshal(body, &counts); err != nil {
+		return nil, statusError{http.StatusBadRequest, err}
+	}
+	const longestID = 1000
+	isTaken := d.isMoving(counts.TopologyID) && len(counts.ComponentID) < longestID
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.heard == nil {
+		d.heard = map[string]control.Heard{}
+	}
+	key := counts.JVM()
+	if before, isKnown := d.heard[key]; isTaken && (isKnown || len(d.heard) < mostHeard) {
+		d.heard[key] = before.Hear(counts, time.Now())
+	}
+	return d.toProbe(counts.TopologyID, isTaken), nil
 }

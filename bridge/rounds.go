@@ -3,7 +3,9 @@ package bridge
 import (
 	"crypto/rand"
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -22,14 +24,18 @@ type roundReply struct {
 	// Base names the round, for the next to say only what has changed.
 	Base       string                   `json:"base"`
 	Topologies map[string]topologyReply `json:"topologies"`
+	// Cordoned lists hosts, for the fallback. It is left out until the orders are loaded.
+	Cordoned []string `json:"cordoned,omitzero"`
 }
 
 type topologyReply struct {
-	Status     string           `json:"status"`
-	Incomplete bool             `json:"incomplete,omitzero"`
-	EvictedFor string           `json:"evicted_for,omitempty"`
-	Free       []cluster.Slot   `json:"free,omitempty"`
-	Assign     []cluster.Worker `json:"assign,omitempty"`
+	Status     string `json:"status"`
+	Incomplete bool   `json:"incomplete,omitzero"`
+	EvictedFor string `json:"evicted_for,omitempty"`
+	// Moved is set if its workers are replaced by a move, though it runs whole.
+	Moved  bool             `json:"moved,omitzero"`
+	Free   []cluster.Slot   `json:"free,omitempty"`
+	Assign []cluster.Worker `json:"assign,omitempty"`
 }
 
 // shown is a round as the shim sent it, with no measurements.
@@ -48,16 +54,16 @@ func decodeRound(body []byte) (shown, error) {
 	return shown{rand.Text(), snapshot, snapshot.DropBadSettings()}, nil
 }
 
-func (d *Daemon) answerRound(body []byte) (any, error) {
+func (d *Daemon) answerRound(r *http.Request, body []byte) (any, error) {
 	round, err := decodeRound(body)
 	if err != nil {
 		return nil, err
 	}
-	return d.answer(round)
+	return d.answer(r, round)
 }
 
 // answerChanges takes a round as its difference from the last, which on a large cluster is a thousandth of the whole.
-func (d *Daemon) answerChanges(body []byte) (any, error) {
+func (d *Daemon) answerChanges(r *http.Request, body []byte) (any, error) {
 	var changes struct {
 		Base            string         `json:"base"`
 		GoneSupervisors []string       `json:"gone_supervisors"`
@@ -80,14 +86,21 @@ func (d *Daemon) answerChanges(body []byte) (any, error) {
 	if round.snapshot, err = last.snapshot.With(round.snapshot, changes.GoneSupervisors, changes.GoneTopologies); err != nil {
 		return nil, statusError{http.StatusBadRequest, err}
 	}
-	return d.answer(round)
+	return d.answer(r, round)
 }
 
 var errUnknownBase = statusError{http.StatusConflict, errors.New("base: the daemon does not hold that round; send a whole one")}
 
-func (d *Daemon) answer(round shown) (any, error) {
+func (d *Daemon) answer(r *http.Request, round shown) (any, error) {
+	startedAt := time.Now()
+	d.metrics.noteFallbacks(r)
+	d.mu.Lock()
+	findings := d.health.Observe(round.snapshot, startedAt)
+	d.mu.Unlock()
+	d.assignments.events(findings)
 	snapshot := round.snapshot.ForMeasurements()
 	d.addMeasurements(snapshot)
+	d.overlay(snapshot)
 	plan, prepared, err := d.planner.plan(snapshot)
 	if err != nil {
 		return nil, err
@@ -97,53 +110,42 @@ func (d *Daemon) answer(round shown) (any, error) {
 		d.log.WithField("rules", snapshot.Rules).WithField("supervisors", len(snapshot.Supervisors)).
 			WithField("topologies", len(snapshot.Topologies)).Info("first round from Nimbus")
 	}
-	d.shown, d.lastRound, d.lastRoundAt = round, snapshot, time.Now()
+	d.shown, d.lastRound, d.lastRoundAt = round, snapshot, startedAt
+	d.see(snapshot, plan, startedAt, r.Header.Get("Stormbridge-Leases") == "kept")
 	d.mu.Unlock()
 	d.setView(snapshot, true)
 	d.measurements.publish()
 	if plan.ID == "" {
 		d.wakePreparer() // What it has prepared is from the measurements before.
 	}
-	d.assignments.round(decision{snapshot: snapshot, plan: plan, prepared: prepared}, round.badSettings)
-	return newRoundReply(round.base, snapshot, plan), nil
+	plan, movedID := d.withDueMove(snapshot, plan)
+	d.assignments.round(decision{snapshot, plan, prepared, movedID != ""}, round.badSettings, d.decisions.keepRound)
+	reply := newRoundReply(round.base, snapshot, plan, movedID)
+	if state := d.steering.state.Load(); state != nil {
+		reply.Cordoned = slices.AppendSeq([]string{}, maps.Keys(state.Cordons))
+	}
+	d.metrics.rounds.Observe(time.Since(startedAt).Seconds())
+	return reply, nil
 }
 
-func newRoundReply(base string, snapshot *cluster.Snapshot, plan *cluster.Plan) roundReply {
+func newRoundReply(base string, snapshot *cluster.Snapshot, plan *cluster.Plan, movedID string) roundReply {
 	reply := roundReply{Protocol: protocol, PlanID: plan.ID, Base: base, Topologies: map[string]topologyReply{}}
 	hosts := snapshot.Hosts()
 	for i := range plan.Topologies {
 		t, p := &snapshot.Topologies[i], &plan.Topologies[i]
-		entry := topologyReply{Status: status(t, p, hosts), Incomplete: p.Code != ""}
+		entry := topologyReply{Status: status(t, p, hosts), Incomplete: p.Code != "", Moved: t.ID == movedID}
 		if len(p.Evictions) > 0 {
 			entry.EvictedFor = p.Evictions[0].For
 		}
-		if entry.EvictedFor != "" || t.UnplacedCount(t.Workers) > 0 {
-			entry.Free, entry.Assign = difference(t.Workers, p.Workers)
+		if entry.EvictedFor != "" || entry.Moved || t.UnplacedCount(t.Workers) > 0 {
+			for _, worker := range cluster.Missing(t.Workers, p.Workers) {
+				entry.Free = append(entry.Free, worker.Slot)
+			}
+			entry.Assign = cluster.Missing(p.Workers, t.Workers)
 		}
 		reply.Topologies[t.ID] = entry
 	}
 	return reply
-}
-
-// difference is what turns the workers that Nimbus shows into the planned ones.
-func difference(shown, planned []cluster.Worker) (free []cluster.Slot, assign []cluster.Worker) {
-	changing := map[cluster.Slot]cluster.Executors{}
-	for _, worker := range shown {
-		changing[worker.Slot] = worker.Executors
-	}
-	for _, worker := range planned {
-		if worker.Executors.Equal(changing[worker.Slot]) {
-			delete(changing, worker.Slot)
-		} else {
-			assign = append(assign, worker)
-		}
-	}
-	for _, worker := range shown {
-		if changing[worker.Slot] != nil {
-			free = append(free, worker.Slot)
-		}
-	}
-	return free, assign
 }
 
 // status is the text for Storm's UI. It begins as RAS's does, since tools look for "Fully scheduled".

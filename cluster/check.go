@@ -26,6 +26,7 @@ func Check(snapshot *Snapshot, plan *Plan) error {
 		c.checkEvictions(i)
 	}
 	c.checkIsolation()
+	c.checkBudgets()
 	if snapshot.Rules == RulesRAS {
 		c.checkCapacity()
 	}
@@ -101,6 +102,8 @@ func (c *checker) checkChanged(t *checked) {
 			t.ran = append(t.ran, worker) // Given back after a rebalance, so it never stopped.
 		case supervisor.Blacklisted:
 			c.fault(t.ID, "%s is on a blacklisted host", worker.Slot)
+		case supervisor.IsCordoned():
+			c.fault(t.ID, "%s is on a cordoned host", worker.Slot)
 		default:
 			t.started = append(t.started, worker)
 		}
@@ -149,6 +152,24 @@ func (c *checker) checkEvictions(victim int) {
 		} else if isolated := c.topologies[index].settings.Isolation.Evicts; !isolated && (c.snapshot.Rules != RulesRAS || c.ranks[index] >= c.ranks[victim]) {
 			c.fault(t.ID, "it is evicted for %s, which does not rank above it", eviction.For)
 		}
+	}
+}
+
+// checkBudgets leaves out the workers of a rebalance, which Nimbus has already taken away.
+func (c *checker) checkBudgets() {
+	total := 0
+	for i := range c.topologies {
+		t := &c.topologies[i]
+		if t.plan.Restarts() == 0 {
+			continue
+		}
+		stopped := len(Missing(t.Workers, t.plan.Workers))
+		if total += stopped; stopped > t.settings.RestartBudget {
+			c.fault(t.ID, "%s stop, over its restart budget", Plural(stopped, "healthy worker"))
+		}
+	}
+	if total > c.snapshot.RestartBudget() {
+		c.fault("the plan", "%s stop, over %s", Plural(total, "healthy worker"), KeyClusterRestartBudget)
 	}
 }
 

@@ -45,6 +45,16 @@ const (
 	KeyUserPools             = "resource.aware.scheduler.user.pools"
 	KeyPriorityStrategy      = "resource.aware.scheduler.priority.strategy"
 	KeyMinWorkerCPU          = "storm.worker.min.cpu.pcore.percent"
+	KeyMode                  = "topology.stormbridge.mode"
+	KeyClusterMode           = "stormbridge.mode"
+	KeyRestartBudget         = "topology.stormbridge.restart.budget"
+	KeyClusterRestartBudget  = "stormbridge.restart.budget"
+	KeyMinGain               = "stormbridge.min.gain"
+	KeyCooldownSecs          = "stormbridge.cooldown.secs"
+	KeyWindowTuples          = "topology.bolts.window.length.count"
+	KeyWindowMillis          = "topology.bolts.window.length.duration.ms"
+	KeyTickSecs              = "topology.tick.tuple.freq.secs"
+	KeyStateProvider         = "topology.state.provider"
 )
 
 const (
@@ -55,23 +65,19 @@ const (
 //go:embed scheduling-keys.txt
 var schedulingKeysFile string
 
-type keySpec struct {
-	valueType string
-	ignored   bool
-}
-
-var schedulingKeys = func() map[string]keySpec {
-	keys := map[string]keySpec{}
+// valueTypes is by key.
+var valueTypes = func() map[string]string {
+	types := map[string]string{}
 	for line := range strings.Lines(schedulingKeysFile) {
 		if columns := strings.Fields(line); len(columns) > 0 && columns[0] != "#" {
-			keys[columns[0]] = keySpec{valueType: columns[1], ignored: len(columns) > 2}
+			types[columns[0]] = columns[1]
 		}
 	}
-	return keys
+	return types
 }()
 
 // SchedulingKeys lists every key that a Config may hold.
-func SchedulingKeys() []string { return slices.Sorted(maps.Keys(schedulingKeys)) }
+func SchedulingKeys() []string { return slices.Sorted(maps.Keys(valueTypes)) }
 
 // NimbusConfig keeps the scheduling keys of Nimbus's conf. A live cluster's heap is not known to follow
 // packing until the operator says so, while a file's is assumed to, so that key is always set.
@@ -94,10 +100,10 @@ func TopologyConfig(conf map[string]any) Config {
 func keepSchedulingKeys(conf map[string]any) Config {
 	config := Config{}
 	for key, value := range conf {
-		spec, known := schedulingKeys[key]
+		valueType, known := valueTypes[key]
 		switch {
 		case value == nil:
-		case spec.valueType == "childopts":
+		case valueType == "childopts":
 			config[key] = heapOption(value)
 		case known:
 			config[key] = value
@@ -137,6 +143,9 @@ func (s *Snapshot) DropBadSettings() []error {
 			problems = append(problems, within("topologies", i, t.ID, fmt.Errorf("config.%w", err)))
 		}
 		for j, component := range t.Components {
+			if component.Kind == Spout || IsSystemID(component.ID) {
+				delete(component.Config, KeyTickSecs) // That is Storm's own, to time tuples out. Thrift shows it, and the shim does not.
+			}
 			for _, err := range component.Config.clean(false) {
 				err = within("components", j, component.ID, fmt.Errorf("config.%w", err))
 				problems = append(problems, within("topologies", i, t.ID, err))
@@ -163,7 +172,7 @@ func (c Config) clean(isCluster bool) []error {
 }
 
 func cleanSetting(key string, value any, isCluster bool) (any, error) {
-	spec, known := schedulingKeys[key]
+	valueType, known := valueTypes[key]
 	switch {
 	case !known:
 		if _, nested := value.(map[string]any); nested && (key == "topology" || key == "stormbridge") {
@@ -179,7 +188,7 @@ func cleanSetting(key string, value any, isCluster bool) (any, error) {
 	case !isCluster && strings.HasPrefix(key, clusterPrefix):
 		return nil, errors.New("is a setting of the cluster; move it to the top-level config")
 	}
-	return readValue(spec.valueType, value)
+	return readValue(valueType, value)
 }
 
 // Suggestion words the known name that an unknown one is probably a slip for, or is empty.

@@ -50,6 +50,15 @@ func Plural(count int, noun string) string {
 	return fmt.Sprint(count, " ", noun)
 }
 
+// Some joins the first few names, and counts the rest.
+func Some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprint(strings.Join(names[:most], ", "), " and ", len(names)-most, " more")
+	}
+	return strings.Join(names, ", ")
+}
+
 // Trend shows one figure of a prediction, after its former value if there is one that differs: 31%->24%.
 func Trend(before, after *Prediction, show func(*Prediction) string) string {
 	if before == nil || show(before) == show(after) {
@@ -60,6 +69,9 @@ func Trend(before, after *Prediction, show func(*Prediction) string) string {
 
 // ShowHeadroom is a figure for Trend.
 func ShowHeadroom(p *Prediction) string { return fmt.Sprintf("%.2fx", p.Headroom) }
+
+// ShowPrice is a figure for Trend.
+func ShowPrice(p *Prediction) string { return fmt.Sprintf("%.2f", p.PricePerHour) }
 
 // ShowAcrossWorkers is a figure for Trend.
 func ShowAcrossWorkers(p *Prediction) string { return fmt.Sprintf("%.0f%%", 100*p.AcrossWorkers) }

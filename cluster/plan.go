@@ -1,9 +1,9 @@
 package cluster
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"fmt"
+	"slices"
 )
 
 // Plan is the whole placement after a round, with what changed and why.
@@ -15,12 +15,7 @@ type Plan struct {
 }
 
 // PlanID names the plan that a snapshot and a seed give. Equal inputs give equal plans, so it also keys them.
-func PlanID(snapshot *Snapshot, seed uint64) string {
-	digest := sha256.New()
-	_, _ = fmt.Fprintln(digest, seed)
-	_ = WriteJSON(digest, snapshot) // A valid snapshot always encodes, and a hash takes every write.
-	return hex.EncodeToString(digest.Sum(nil)[:6])
-}
+func PlanID(snapshot *Snapshot, seed uint64) string { return digest(seed, snapshot) }
 
 // TopologyPlan is one topology after the round.
 type TopologyPlan struct {
@@ -40,6 +35,24 @@ type TopologyPlan struct {
 	// Before predicts the placement that a rebalance replaced, and After this one.
 	Before *Prediction `json:"simulated_before,omitzero"`
 	After  *Prediction `json:"simulated,omitzero"`
+	// Verdict is there if the topology ran whole, and the plan was reviewed.
+	Verdict
+}
+
+// With gives a checked copy of a plan that has no changes, with a move in it and that move's id.
+func (p *Plan) With(snapshot *Snapshot, m *Move) (*Plan, error) {
+	moved := &Plan{Format: p.Format, ID: m.ID, Topologies: slices.Clone(p.Topologies)}
+	index := slices.IndexFunc(moved.Topologies, func(t TopologyPlan) bool { return t.ID == m.TopologyID })
+	if index < 0 || m.Applied(moved.Topologies[index].Workers) == nil {
+		return nil, errors.New("the topology's workers have changed")
+	}
+	moved.Topologies[index].Make(m)
+	return moved, Check(snapshot, moved)
+}
+
+// Make puts a move into the plan of a topology that has no other change.
+func (p *TopologyPlan) Make(m *Move) {
+	p.Workers, p.Changes, p.Why, p.Before, p.After = m.Applied(p.Workers), m.Changes(), m.Why, &m.Before, &m.After
 }
 
 // Restarts counts the healthy workers that the changes stop.
@@ -68,6 +81,7 @@ type Rule string
 // The rules.
 const (
 	RuleBlacklist   Rule = "blacklist"
+	RuleCordon      Rule = "cordon"
 	RuleIsolation   Rule = "isolation"
 	RuleTags        Rule = "tags"
 	RuleSpread      Rule = "spread"
@@ -117,6 +131,8 @@ const (
 	UnplacedHostLimit   Code = "host_limit"
 	UnplacedIsolation   Code = "isolation"
 	UnplacedPortsHidden Code = "port_hidden"
+	UnplacedBudget      Code = "restart_budget"
+	UnplacedCrashing    Code = "crashing"
 	UnplacedInSnapshot  Code = "not_in_snapshot"
 )
 
@@ -132,6 +148,7 @@ const (
 	WarnUnknownComponent Code = "unknown_component"
 	WarnSupervisorGone   Code = "supervisor_gone"
 	WarnBadSetting       Code = "bad_setting"
+	WarnPinLeft          Code = "pin_left"
 	WarnKeySkew          Code = "key_skew"
 	WarnHeapTight        Code = "heap_tight"
 )

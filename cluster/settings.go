@@ -1,7 +1,8 @@
 package cluster
 
 import (
-	"maps"
+	"cmp"
+	"math"
 	"slices"
 	"strings"
 )
@@ -35,6 +36,49 @@ type Settings struct {
 	Isolation       Isolation
 	// ForPrice is set if the goal is the least price.
 	ForPrice bool
+	Mode     Mode
+	// RestartBudget is the most of its healthy workers that one round may stop, or Unlimited.
+	RestartBudget int
+}
+
+// Mode says who decides on a move.
+type Mode string
+
+// The modes. Shadow is for a whole cluster.
+const (
+	Shadow  Mode = "shadow"
+	Propose Mode = "propose"
+	Auto    Mode = "auto"
+)
+
+// Unlimited is a restart budget that is not set.
+const Unlimited = math.MaxInt32
+
+// MoveBudget is the most healthy workers that one move may stop, or start.
+func (s *Settings) MoveBudget() int {
+	const unlessSet = 16
+	if s.RestartBudget == Unlimited {
+		return unlessSet
+	}
+	return s.RestartBudget
+}
+
+// Mode is the cluster's.
+func (s *Snapshot) Mode() Mode {
+	return Mode(cmp.Or(lookup{cluster: s.Config}.text(KeyClusterMode), string(Propose)))
+}
+
+// RestartBudget is the most healthy workers that one round may stop in all, or Unlimited.
+func (s *Snapshot) RestartBudget() int {
+	return lookup{cluster: s.Config}.budget(KeyClusterRestartBudget)
+}
+
+// MinGain is the share by which a move must be predicted to raise the headroom, or to lower the price.
+func (s *Snapshot) MinGain() float64 { return lookup{cluster: s.Config}.number(KeyMinGain, 0.15) }
+
+// CooldownSecs is how long a topology rests after a move.
+func (s *Snapshot) CooldownSecs() float64 {
+	return lookup{cluster: s.Config}.number(KeyCooldownSecs, 600)
 }
 
 // Isolation gives a topology hosts of its own.
@@ -66,7 +110,13 @@ func (s *Snapshot) Settings(t *Topology) Settings {
 	if hosts, _ := s.Config[KeyIsolatedTopologies].(map[string]int); hosts[t.DisplayName()] > 0 {
 		isolation = Isolation{Hosts: hosts[t.DisplayName()], Evicts: true, Binds: true}
 	}
+	mode := Mode(cmp.Or(l.text(KeyMode), string(Propose)))
+	if s.Mode() == Shadow {
+		mode = Shadow
+	}
 	return Settings{
+		Mode:                  mode,
+		RestartBudget:         min(s.RestartBudget(), l.budget(KeyRestartBudget)),
 		Workers:               max(1, int(l.number(KeyWorkers, 1))),
 		ExactWorkers:          l.flag(KeyExactWorkers, false) || isolation.Evicts && s.Rules == RulesDefault,
 		Priority:              l.priority(),
@@ -115,31 +165,18 @@ func (s *Snapshot) RackLinkMbps() float64 {
 	return lookup{cluster: s.Config}.number(KeyRackLinkMbps, 0)
 }
 
-// IgnoredRules names what the topology or the cluster asks for and stormbridge does not enforce.
-func (s *Snapshot) IgnoredRules(t *Topology) []string {
-	ignored := map[string]bool{}
-	collect := func(config Config) {
-		for key, value := range config {
-			if schedulingKeys[key].ignored && value != 0.0 && value != "" && value != "propose" {
-				ignored[key] = true
-			}
-		}
+// IgnoredRules names the strategies of the user's own that the topology or the cluster asks for.
+func (s *Snapshot) IgnoredRules(t *Topology) (ignored []string) {
+	if s.Rules != RulesRAS {
+		return nil
 	}
-	collect(s.Config)
-	collect(t.Config)
-	for i := range t.Components {
-		collect(t.Components[i].Config)
+	if name := (lookup{t.Config, s.Config}).text(KeyStrategy); name != "" && !strings.Contains(name, ".storm.scheduler.resource.strategies.scheduling.") {
+		ignored = append(ignored, "the strategy "+name)
 	}
-	if s.Rules == RulesRAS {
-		l := lookup{t.Config, s.Config}
-		if name := l.text(KeyStrategy); name != "" && !strings.Contains(name, ".storm.scheduler.resource.strategies.scheduling.") {
-			ignored["the strategy "+name] = true
-		}
-		if name := (lookup{cluster: s.Config}).text(KeyPriorityStrategy); !slices.Contains([]string{"", priorityDefault, priorityFIFO, priorityGeneric}, name) {
-			ignored["the strategy "+name] = true
-		}
+	if name := (lookup{cluster: s.Config}).text(KeyPriorityStrategy); !slices.Contains([]string{"", priorityDefault, priorityFIFO, priorityGeneric}, name) {
+		ignored = append(ignored, "the strategy "+name)
 	}
-	return slices.Sorted(maps.Keys(ignored))
+	return ignored
 }
 
 type lookup struct{ topology, cluster Config }
@@ -178,6 +215,8 @@ func (l lookup) names(key string) []string {
 	names, _ := l.value(key).([]string)
 	return names
 }
+
+func (l lookup) budget(key string) int { return int(min(Unlimited, l.number(key, Unlimited))) }
 
 func (l lookup) priority() int { return int(l.number(KeyPriority, 29)) }
 

@@ -59,9 +59,21 @@ type Supervisor struct {
 	Meta        map[string]string  `json:"meta,omitempty"`
 	Blacklisted bool               `json:"blacklisted,omitzero"`
 	// Greylisted is set if Storm has let it off the blacklist because room ran short.
-	Greylisted bool            `json:"greylisted,omitzero"`
-	Measured   MeasuredMachine `json:"measured,omitzero"`
+	Greylisted bool `json:"greylisted,omitzero"`
+	// A cordoned supervisor takes no new worker. One that is draining is also to lose those that it has.
+	Cordoned bool `json:"cordoned,omitzero"`
+	Draining bool `json:"draining,omitzero"`
+	// Quarantined is set while it is under suspicion, and used only if nothing else fits.
+	Quarantined bool `json:"quarantined,omitzero"`
+	// Settling is set while it is too new for a move to go to it.
+	Settling bool `json:"settling,omitzero"`
+	// RestingPorts were left so lately that tuples may still be sent to them.
+	RestingPorts []int           `json:"resting_ports,omitempty"`
+	Measured     MeasuredMachine `json:"measured,omitzero"`
 }
+
+// IsCordoned reports whether an operator has closed it.
+func (s *Supervisor) IsCordoned() bool { return s.Cordoned || s.Draining }
 
 // UsableCPU is what its workers can really use, as far as is known.
 func (s *Supervisor) UsableCPU() float64 { return cmp.Or(s.Measured.CPU, s.CPU) }
@@ -109,6 +121,12 @@ type Topology struct {
 	FormerWorkers []FormerWorker `json:"former_workers,omitempty"`
 	// Stalled is set when the topology once ran, and has had no worker since before the last round.
 	Stalled bool `json:"stalled,omitzero"`
+	// Crashing is set while its repair is held back, since its workers die wherever they start.
+	Crashing bool `json:"crashing,omitzero"`
+	// ConfinedTo lists the hosts that it keeps to while those have room, so that it does not crash on every other.
+	ConfinedTo []string `json:"confined_to,omitempty"`
+	// Harmful lists the shapes of placements that did it harm.
+	Harmful []string `json:"harmful,omitempty"`
 }
 
 // HasRun reports whether the topology is known to have had workers.
@@ -169,6 +187,16 @@ type Component struct {
 	CPUUsed      PerExecutor        `json:"cpu_used,omitempty"`
 	// Waiting is how much of an executor's time goes on I/O, in points. It fills the thread and uses no CPU.
 	Waiting float64 `json:"waiting,omitzero"`
+	// PinnedTo lists the hosts that its executors keep to while those have room. No move restarts their workers.
+	PinnedTo []string `json:"pinned_to,omitempty"`
+}
+
+// KeptTo lists the hosts that one of its components keeps to, if any, and gives them a tag that no user can write.
+func (t *Topology) KeptTo(c *Component) (hosts []string, tag string) {
+	if hosts = c.PinnedTo; len(hosts) == 0 {
+		hosts = t.ConfinedTo
+	}
+	return hosts, "," + strings.Join(hosts, ",")
 }
 
 // ExecutorOf numbers the executor that runs one of its tasks, both counted from 0. The larger executors come first
@@ -275,6 +303,25 @@ func (t *Topology) sort() {
 	for _, worker := range t.FormerWorkers {
 		worker.Executors.sort()
 	}
+}
+
+// Topology finds one by its id, or gives nil.
+func (s *Snapshot) Topology(id string) *Topology {
+	if i := slices.IndexFunc(s.Topologies, func(t Topology) bool { return t.ID == id }); i >= 0 {
+		return &s.Topologies[i]
+	}
+	return nil
+}
+
+// After gives the snapshot of the round that follows a plan.
+func (s *Snapshot) After(plan *Plan) *Snapshot {
+	next := *s
+	next.FirstRound, next.Topologies = false, slices.Clone(s.Topologies)
+	for i := range next.Topologies {
+		t, workers := &next.Topologies[i], plan.Topologies[i].Workers
+		t.Stalled, t.Workers, t.FormerWorkers = t.HasRun() && len(workers) == 0, workers, nil
+	}
+	return &next
 }
 
 // Rebalance turns the snapshot into what Nimbus would show after `storm rebalance` of the topology.

@@ -34,10 +34,11 @@ func readValue(valueType string, value any) (any, error) {
 		}
 		return nil, fmt.Errorf("want true or false, got %q", text)
 	case "goal":
-		if text != goalPerformance && text != goalPrice {
-			return nil, fmt.Errorf("want %s or %s, got %q", goalPerformance, goalPrice, text)
-		}
-		return text, nil
+		return oneOf(text, goalPerformance, goalPrice)
+	case "mode":
+		return oneOf(text, string(Propose), string(Auto))
+	case "clustermode":
+		return oneOf(text, string(Shadow), string(Propose), string(Auto))
 	case "class":
 		return strings.TrimSpace(fmt.Sprint(value)), nil
 	case "childopts":
@@ -52,6 +53,13 @@ func readValue(valueType string, value any) (any, error) {
 		return readConstraints(value)
 	}
 	return value, nil
+}
+
+func oneOf(text string, choices ...string) (any, error) {
+	if last := len(choices) - 1; !slices.Contains(choices, text) {
+		return nil, fmt.Errorf("want %s or %s, got %q", strings.Join(choices[:last], ", "), choices[last], text)
+	}
+	return text, nil
 }
 
 func readAs[T any](value any, want string) (result T, err error) {

@@ -38,6 +38,8 @@ type FormerWorker struct {
 	// Regrouped is set when a rebalance dissolved some of its executors, so it cannot keep running.
 	// Executors then lists those that still exist.
 	Regrouped bool `json:"regrouped,omitzero"`
+	// Awaited is set if it timed out in a mass failure, and so is to have its slot back.
+	Awaited bool `json:"awaited,omitzero"`
 }
 
 // Executors maps a component to some of its executors, counted from 0 in task order.
@@ -93,6 +95,16 @@ func (e Executors) Equal(other Executors) bool {
 		}
 	}
 	return e.Count() == other.Count()
+}
+
+// Overlaps reports whether both hold some executor.
+func (e Executors) Overlaps(other Executors) bool {
+	for component, numbers := range e {
+		if slices.ContainsFunc(other[component], func(number int) bool { return slices.Contains(numbers, number) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // String gives runs of executors, the user's components first: parse[0-3,6],__acker[1].

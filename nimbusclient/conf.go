@@ -1,5 +1,5 @@
 // Package nimbusclient reads a live Storm cluster: Nimbus over Thrift, and ZooKeeper through watches.
-// It never writes to either.
+// Its only writes are to pause and resume a topology, and to a ZooKeeper root of its own.
 package nimbusclient
 
 import (
@@ -43,6 +43,13 @@ type Conf struct {
 	HeapFollowsIsSet bool
 	// StatsPeriod is how often workers write the stats that Nimbus serves.
 	StatsPeriod time.Duration
+	// ProbePeriod is how often probes report, and RefreshPeriod how often workers read their routes.
+	ProbePeriod, RefreshPeriod time.Duration
+
+	// Path is that of the file, if there is one. The rest is for checking an install.
+	Path                string
+	Scheduler, Replaces string
+	TaskHooks           []string
 }
 
 // DefaultConf has Storm's defaults, and ours.
@@ -51,6 +58,7 @@ func DefaultConf() Conf {
 		NimbusSeeds: []string{"localhost"}, NimbusPort: 6627, ThriftTransport: simpleTransport,
 		ZooKeeperServers: []string{"localhost"}, ZooKeeperPort: 2181, ZooKeeperRoot: "/storm",
 		DaemonURL: &url.URL{Scheme: "http", Host: "127.0.0.1:6680"}, ProbePort: 6681, StatsPeriod: time.Minute,
+		ProbePeriod: 10 * time.Second, RefreshPeriod: 10 * time.Second,
 	}
 }
 
@@ -63,7 +71,7 @@ func ReadConf(path string) (Conf, error) {
 	defer file.Close()
 	text, err := cluster.ReadText(file, maxConfBytes)
 	conf := DefaultConf()
-	if err == nil {
+	if conf.Path = path; err == nil {
 		err = conf.parse(text)
 	}
 	if err != nil {
@@ -133,23 +141,28 @@ func (c *Conf) set(key string, value *yaml.Node) error {
 	case "stormbridge.probe.port":
 		return decodeInRange(value, &c.ProbePort, 65535)
 	case "stormbridge.probe.period.secs":
-		return decodeInRange(value, new(int), 3600)
+		return decodeSecs(value, &c.ProbePeriod)
 	case "stormbridge.probe.hosts":
 		return decodeHosts(value, new([]string))
 	case "executor.metrics.frequency.secs":
-		if secs := 0; decodeInRange(value, &secs, 3600) == nil { // Storm judges its own key; the default serves for any other.
-			c.StatsPeriod = time.Duration(secs) * time.Second
-		}
+		_ = decodeSecs(value, &c.StatsPeriod) // Storm judges its own keys; the default serves for any other.
+	case "task.refresh.poll.secs":
+		_ = decodeSecs(value, &c.RefreshPeriod)
+	case "storm.scheduler":
+		_ = value.Decode(&c.Scheduler)
+	case "topology.auto.task.hooks":
+		_ = value.Decode(&c.TaskHooks)
 	case cluster.KeyHeapFollowsPacking:
 		c.HeapFollowsIsSet = true
 		return checkOurKey(key, value)
 	case "stormbridge.url":
-		return c.setURL(value)
+		return c.SetURL(value.Value)
 	case "stormbridge.replaces":
 		var name string
 		if decode(value, &name, "") != nil || !slices.Contains([]string{"default", "ras", "isolation"}, strings.ToLower(strings.TrimSpace(name))) {
 			return fmt.Errorf("want default, ras or isolation, the schedulers whose rules stormbridge keeps; got %q", name)
 		}
+		c.Replaces = strings.ToLower(strings.TrimSpace(name))
 	case "storm", "nimbus", "stormbridge":
 		return errors.New("keys are flat here: write nimbus.seeds, not seeds under nimbus")
 	default:
@@ -190,6 +203,15 @@ func decodeInRange(node *yaml.Node, number *int, most int) error {
 	return nil
 }
 
+func decodeSecs(node *yaml.Node, duration *time.Duration) error {
+	var secs int
+	err := decodeInRange(node, &secs, 3600)
+	if err == nil {
+		*duration = time.Duration(secs) * time.Second
+	}
+	return err
+}
+
 func decodeHosts(node *yaml.Node, hosts *[]string) error {
 	if node.Decode(hosts) != nil || len(*hosts) == 0 {
 		return errors.New(`want a list of hosts, such as ["host1", "host2"]`)
@@ -204,12 +226,9 @@ func decodeHosts(node *yaml.Node, hosts *[]string) error {
 	return nil
 }
 
-func (c *Conf) setURL(node *yaml.Node) error {
-	var text string
-	err := node.Decode(&text)
-	if err == nil {
-		c.DaemonURL, err = url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
-	}
+// SetURL vets the daemon's.
+func (c *Conf) SetURL(text string) (err error) {
+	c.DaemonURL, err = url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
 	if err != nil || c.DaemonURL.Scheme != "http" || c.DaemonURL.Port() == "" || c.DaemonURL.Hostname() == "" || c.DaemonURL.Path != "" || c.DaemonURL.User != nil {
 		return errors.New("want http://HOST:PORT")
 	}

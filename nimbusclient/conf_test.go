@@ -45,6 +45,7 @@ func TestAnOperatorsConf(t *testing.T) {
 	}
 	conf, err := readConfText(t, "# All comments, as Storm ships it.\n")
 	require.NoError(t, err)
+	conf.Path = ""
 	assert.Equal(t, DefaultConf(), conf)
 }
 

@@ -90,6 +90,38 @@ func dial(ctx context.Context, address string) (*Nimbus, error) {
 	}, nil
 }
 
+// SetActive starts or stops a topology's spouts.
+func (n *Nimbus) SetActive(ctx context.Context, topologyName string, isActive bool) error {
+	call, name := n.client.Deactivate, "deactivate"
+	if isActive {
+		call, name = n.client.Activate, "activate"
+	}
+	if err := call(ctx, topologyName); err != nil {
+		return n.fault(name, err)
+	}
+	return nil
+}
+
+// Scheduler names the one that Nimbus runs, or that it has stormbridge replace, as stormbridge.replaces does.
+func (n *Nimbus) Scheduler(ctx context.Context) (string, error) {
+	conf, err := n.conf(ctx)
+	if err != nil {
+		return "", err
+	}
+	return schedulerOf(conf)
+}
+
+func (n *Nimbus) conf(ctx context.Context) (conf map[string]any, err error) {
+	text, err := n.client.GetNimbusConf(ctx)
+	if err == nil {
+		conf, err = parseConf(text)
+	}
+	if err != nil {
+		return nil, n.fault("getNimbusConf", err)
+	}
+	return conf, nil
+}
+
 // Close ends the connection.
 func (n *Nimbus) Close() { n.close() }
 

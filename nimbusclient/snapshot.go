@@ -48,13 +48,9 @@ func TakeSnapshot(ctx context.Context, conf Conf, rules cluster.Rules, measure f
 }
 
 func (n *Nimbus) fillClusterSettings(ctx context.Context, snapshot *cluster.Snapshot, rules cluster.Rules) (notes []string, err error) {
-	text, err := n.client.GetNimbusConf(ctx)
+	conf, err := n.conf(ctx)
 	if err != nil {
-		return nil, n.fault("getNimbusConf", err)
-	}
-	conf, err := parseConf(text)
-	if err != nil {
-		return nil, n.fault("getNimbusConf", err)
+		return nil, err
 	}
 	replaced, err := schedulerOf(conf)
 	if err != nil && rules == "" {

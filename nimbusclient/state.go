@@ -25,6 +25,8 @@ type Submitted struct {
 	Workers        int
 	Executors      map[string]int32 // by component
 	LaunchTimeSecs int64
+	// Status is by Storm's numbers.
+	Status int
 	// Revision changes whenever Nimbus rewrites the node.
 	Revision int64
 }
@@ -50,7 +52,7 @@ func (s *State) put(folder, name string, payload []byte, revision int64) (err er
 	case topologiesFolder:
 		var base stormthrift.StormBase
 		err = decodePayload(payload, &base)
-		s.Topologies[name] = Submitted{base.Name, base.Owner, int(base.NumWorkers), base.ComponentExecutors, int64(base.LaunchTimeSecs), revision}
+		s.Topologies[name] = Submitted{base.Name, base.Owner, int(base.NumWorkers), base.ComponentExecutors, int64(base.LaunchTimeSecs), int(base.Status), revision}
 	case assignmentsFolder:
 		var assignment Assignment
 		err = decodePayload(payload, &assignment)

@@ -23,7 +23,8 @@ type ExecutorStats struct {
 	FirstTask   int
 	Host        string
 	Port        int
-	// UptimeSecs is stamped with the counts. It is 0 for an executor that has not reported yet.
+	HasReported bool
+	// UptimeSecs is stamped with the counts. It can be 0 in the first report.
 	UptimeSecs int
 	// TuplesPerSample is the factor that they were scaled by.
 	TuplesPerSample float64
@@ -67,7 +68,7 @@ func (n *Nimbus) Stats(ctx context.Context, topologyID string) (*Stats, error) {
 			executor.FirstTask = int(summary.ExecutorInfo.TaskStart)
 		}
 		if reported := summary.Stats; reported != nil && reported.Specific != nil {
-			executor.UptimeSecs, executor.TuplesPerSample = int(summary.UptimeSecs), reported.Rate
+			executor.HasReported, executor.UptimeSecs, executor.TuplesPerSample = true, int(summary.UptimeSecs), reported.Rate
 			executor.AllTime, executor.Recent = countsOf(reported, allTimeWindow), countsOf(reported, recentWindow)
 			if spout := reported.Specific.Spout; spout != nil {
 				for _, count := range spout.Acked[allTimeWindow] {

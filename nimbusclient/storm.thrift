@@ -1,4 +1,4 @@
-// The calls and fields of Storm's Thrift interface that stormbridge reads. Thrift skips all others by their ids,
+// The calls and fields of Storm's Thrift interface that stormbridge uses. Thrift skips all others by their ids,
 // so a topology's serialised objects are never kept. Nothing is required here, so that a field which a later
 // Storm drops cannot fail a read. `make thrift` regenerates internal/stormthrift.
 //
@@ -106,6 +106,7 @@ struct SupervisorInfo {
 
 struct StormBase {
   1: string name
+  2: i32 status
   3: i32 num_workers
   4: map<string, i32> component_executors
   5: i32 launch_time_secs
@@ -123,6 +124,8 @@ service Nimbus {
   ClusterSummary getClusterInfo() throws (1: AuthorizationException denied)
   string getTopologyConf(1: string id) throws (1: NotAliveException gone, 2: AuthorizationException denied)
   StormTopology getTopology(1: string id) throws (1: NotAliveException gone, 2: AuthorizationException denied)
+  void activate(1: string name) throws (1: NotAliveException gone, 2: AuthorizationException denied)
+  void deactivate(1: string name) throws (1: NotAliveException gone, 2: AuthorizationException denied)
   TopologyInfo getTopologyInfoWithOpts(1: string id, 2: GetInfoOptions options)
       throws (1: NotAliveException gone, 2: AuthorizationException denied)
 }

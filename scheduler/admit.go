@@ -13,7 +13,7 @@ func (r *round) placeAll() {
 	r.findSpecialties()
 	r.toPlace = len(r.byRank(func(j *job) bool { return j.UnplacedCount(j.Workers) > 0 }))
 	served := map[*job]bool{}
-	isUnserved := func(j *job) bool { return !served[j] && j.UnplacedCount(j.Workers) > 0 }
+	isUnserved := func(j *job) bool { return !served[j] && !j.isHeldBack() && j.UnplacedCount(j.Workers) > 0 }
 	next := func(isChosen func(*job) bool) []*job {
 		jobs := r.byRank(func(j *job) bool { return isUnserved(j) && isChosen(j) })
 		for _, j := range jobs {

@@ -16,7 +16,7 @@ const mostSpared = 64
 // evictFor reserves room for a job by evicting the fewest topologies of lower rank, whole. It evicts none unless the
 // job then fits.
 func (r *round) evictFor(j *job) bool {
-	if r.snapshot.Rules != cluster.RulesRAS || j.plan.Code == cluster.UnplacedPortsHidden || j.settings.Isolation.Evicts {
+	if r.snapshot.Rules != cluster.RulesRAS || j.plan.Code == cluster.UnplacedPortsHidden || j.settings.Isolation.Evicts || j.sparesWorkers {
 		return false
 	}
 	candidates := r.byRank(func(other *job) bool {

@@ -42,7 +42,9 @@ func (r *round) improve(j *job) {
 		winner = r.polish(j, winner, polishDraws(1, len(winner.WorkerOf)), relieveWork(1, 0), nil)
 	}
 	j.sayWhy(winner)
-	if former := r.formerLayout(j, others); former != nil && !winner.isWorthRestarts(judge(former)) {
+	if former := r.formerLayout(j, others); former != nil && j.sparesWorkers {
+		winner.Layout, j.plan.Why = former, "a better placement would pass the restart budget"
+	} else if former != nil && !winner.isWorthRestarts(judge(former)) {
 		winner.Layout, j.plan.Why = former, "no placement is predicted to be clearly better than the one it had"
 	}
 	// Fewer workers than even the scarce slots allowed are a choice, and no shortage.

@@ -86,7 +86,7 @@ func (r *round) reserveByIsolating(j *job) bool {
 	isThere := func(machine int) bool { return hosts[r.fleet.Machines[machine].HostIndex] }
 	victims := r.byRank(func(other *job) bool { return other != j && slices.ContainsFunc(other.placement.MachineOf, isThere) })
 	// Their turn may have passed, and the room of what they had before be taken.
-	isTooLate := slices.ContainsFunc(victims, func(victim *job) bool { return victim.layout != nil })
+	isTooLate := slices.ContainsFunc(victims, func(victim *job) bool { return victim.layout != nil || j.sparesWorkers })
 	if !isTooLate && (len(hosts) >= r.hostsWanted(j) || j.HasRun()) {
 		r.rebook(victims, func(victim *job) {
 			eviction := cluster.Eviction{For: j.ID, Why: fmt.Sprintf("%s is to have the host to itself, by %s", j.DisplayName(), cluster.KeyIsolatedTopologies)}

@@ -30,6 +30,10 @@ type job struct {
 	layout    *layout.Layout
 	// evicted are the workers that it has had to give up in this round.
 	evicted []cluster.Worker
+	// givenBack are workers that return to their slots with no search.
+	givenBack []cluster.Change
+	// sparesWorkers is set if it may stop no healthy worker, its own or another's.
+	sparesWorkers bool
 	// ownHosts are those that it may use, by number, if it is isolated.
 	ownHosts map[int]bool
 	// later is what the topologies that are packed after it ask for, and thrift how strictly it leaves them room.
@@ -52,7 +56,12 @@ type job struct {
 }
 
 // isWaiting reports whether some of its executors have neither a worker nor a place in this round's plan.
-func (j *job) isWaiting() bool { return j.layout == nil && j.UnplacedCount(j.held) > 0 }
+func (j *job) isWaiting() bool {
+	return j.layout == nil && j.UnplacedCount(j.held) > 0 && !j.isHeldBack()
+}
+
+// isHeldBack never holds for a rebalance, which would then lose every worker.
+func (j *job) isHeldBack() bool { return j.Crashing && !j.rebalanced }
 
 // request sums the declared requests of the executors that no healthy worker runs.
 func (r *round) request(j *job) simulator.Resources {
@@ -75,7 +84,7 @@ func (r *round) problem(j *job, others *simulator.Fleet, running []cluster.Worke
 		p.EnoughHeadroom = 1
 	}
 	for index, worker := range running {
-		if r.isOffered(worker.Slot) && others.Machines[p.Running.MachineOf[index]].Assignable {
+		if !j.sparesWorkers && r.isOffered(worker.Slot) && others.Machines[p.Running.MachineOf[index]].Assignable {
 			p.Reopenable = append(p.Reopenable, index)
 		}
 	}

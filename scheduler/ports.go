@@ -51,7 +51,7 @@ func freeSlot(supervisor *cluster.Supervisor, taken, justLeft map[cluster.Slot]b
 	for _, port := range ports {
 		switch slot := (cluster.Slot{Supervisor: supervisor.ID, Port: port}); {
 		case taken[slot]:
-		case !justLeft[slot]:
+		case !justLeft[slot] && !slices.Contains(supervisor.RestingPorts, port):
 			return slot
 		case best.Port == 0:
 			best = slot

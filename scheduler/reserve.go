@@ -25,7 +25,7 @@ func (r *round) reserve(j *job) bool {
 		}
 		l = r.firstLayout(j, others, j.held)
 	}
-	if l == nil && len(j.Workers) > 0 && j.plan.Code == "" && r.snapshot.Rules == cluster.RulesRAS {
+	if l == nil && len(j.Workers) > 0 && j.plan.Code == "" && r.snapshot.Rules == cluster.RulesRAS && !j.sparesWorkers {
 		l = r.firstLayout(j, others, nil) // A part of a topology does no work, so all of it may move if nothing else fits.
 	}
 	if l == nil {
@@ -43,8 +43,22 @@ func (r *round) adopt(j *job, l *layout.Layout) {
 	r.fleet.AddFootprints(1, j.footprint)
 }
 
-// firstLayout changes nothing but the job. Where its rules cannot be kept and do not bind, it does without them.
+// firstLayout changes nothing but the job. A pin is worth neither a restart nor a wait.
 func (r *round) firstLayout(j *job, others *simulator.Fleet, running []cluster.Worker) *layout.Layout {
+	if needs := j.needs.WithPins(j.graph, j.Topology); needs != nil {
+		pinned := *j
+		pinned.needs, pinned.sparesWorkers = needs, true
+		if l := r.firstByRules(&pinned, others, running); l != nil {
+			pinned.needs, pinned.sparesWorkers = j.needs, j.sparesWorkers
+			*j = pinned
+			return l
+		}
+	}
+	return r.firstByRules(j, others, running)
+}
+
+// firstByRules does without the job's rules where they cannot be kept and do not bind.
+func (r *round) firstByRules(j *job, others *simulator.Fleet, running []cluster.Worker) *layout.Layout {
 	first := r.firstUnderDefault
 	if r.snapshot.Rules == cluster.RulesRAS {
 		first = r.firstUnderRAS

@@ -27,6 +27,8 @@ type Options struct {
 	Without layout.Additions
 	// ID is the plan's, if the caller has worked it out already.
 	ID string
+	// Review adds a verdict on each topology that runs whole, and makes the moves of those in auto mode.
+	Review bool
 }
 
 // HasWork reports whether any executor lacks a slot. If none does, a round changes nothing.
@@ -48,7 +50,15 @@ func CheckedRound(snapshot *cluster.Snapshot, options Options) (*cluster.Plan, e
 
 // Round plans one round from a valid snapshot, which it does not change.
 func Round(snapshot *cluster.Snapshot, options Options) *cluster.Plan {
-	r := newRound(snapshot, options)
+	plan := withinBudgets(snapshot, options)
+	if options.Review {
+		review(snapshot, plan, options)
+	}
+	return plan
+}
+
+func (r *round) plan() *cluster.Plan {
+	snapshot, options := r.snapshot, r.options
 	plan := &cluster.Plan{Format: cluster.Format}
 	if hasWork := HasWork(snapshot); hasWork || options.PredictAll {
 		r.loadFleet(simulator.NewFleet(snapshot))
@@ -62,8 +72,31 @@ func Round(snapshot *cluster.Snapshot, options Options) *cluster.Plan {
 		r.predict()
 	}
 	for _, j := range r.jobs {
+		j.plan.Changes = append(j.plan.Changes, j.givenBack...)
 		r.warn(j)
 		plan.Topologies = append(plan.Topologies, j.plan)
+	}
+	return plan
+}
+
+// Shadowed is the plan of a round that another scheduler has made: no change, and the warnings.
+func Shadowed(snapshot *cluster.Snapshot) *cluster.Plan {
+	r, plan := newRound(snapshot, Options{}), asItRuns(snapshot)
+	for i, j := range r.jobs {
+		j.plan = plan.Topologies[i]
+		r.warn(j)
+		plan.Topologies[i] = j.plan
+	}
+	return plan
+}
+
+func asItRuns(snapshot *cluster.Snapshot) *cluster.Plan {
+	plan := &cluster.Plan{Format: cluster.Format, Topologies: make([]cluster.TopologyPlan, len(snapshot.Topologies))}
+	for i := range snapshot.Topologies {
+		t := &snapshot.Topologies[i]
+		if plan.Topologies[i] = (cluster.TopologyPlan{ID: t.ID, Workers: t.Workers}); t.UnplacedCount(t.Workers) > 0 {
+			plan.Topologies[i].Reason = cluster.Because(cluster.UnplacedInSnapshot, "the scheduler in charge has left them without a slot")
+		}
 	}
 	return plan
 }
@@ -88,9 +121,33 @@ func newRound(snapshot *cluster.Snapshot, options Options) *round {
 	r := &round{snapshot: snapshot, options: options, supervisors: snapshot.SupervisorsByID()}
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
-		r.jobs = append(r.jobs, &job{Topology: t, settings: snapshot.Settings(t), plan: cluster.TopologyPlan{ID: t.ID, Workers: t.Workers}})
+		j := &job{Topology: t, settings: snapshot.Settings(t), plan: cluster.TopologyPlan{ID: t.ID}}
+		r.giveBackAwaited(j)
+		j.plan.Workers, r.jobs = j.Workers, append(r.jobs, j)
 	}
 	return r
+}
+
+// giveBackAwaited counts as running the workers that a mass failure took, and whose slots are on offer again.
+func (r *round) giveBackAwaited(j *job) {
+	isBack := func(w cluster.FormerWorker) bool {
+		return w.Awaited && r.isOffered(w.Slot) && !r.supervisors[w.Supervisor].Blacklisted && !r.supervisors[w.Supervisor].IsCordoned() &&
+			!slices.ContainsFunc(r.snapshot.Topologies, func(t cluster.Topology) bool {
+				return slices.ContainsFunc(t.Workers, func(other cluster.Worker) bool { return other.Slot == w.Slot })
+			})
+	}
+	if !slices.ContainsFunc(j.FormerWorkers, isBack) {
+		return
+	}
+	t := *j.Topology
+	for _, worker := range t.FormerWorkers {
+		if isBack(worker) {
+			t.Workers = append(slices.Clip(t.Workers), worker.Worker)
+			j.givenBack = append(j.givenBack, cluster.Change{Cause: cluster.CauseWorkerLost, To: worker.Worker, From: []cluster.Slot{worker.Slot}})
+		}
+	}
+	t.FormerWorkers = slices.DeleteFunc(slices.Clone(t.FormerWorkers), isBack)
+	j.Topology, j.plan.Why = &t, "the slots that it had before the mass failure are on offer again"
 }
 
 // loadFleet books the healthy workers, and those of rebalanced topologies: they still run, so no other

@@ -64,7 +64,7 @@ func (r *round) standings(j *job, others *simulator.Fleet) []layout.Standing {
 	standings := make([]layout.Standing, len(others.Machines))
 	for machine := range standings {
 		m, standing := &others.Machines[machine], &standings[machine]
-		if m.Greylisted {
+		if m.Greylisted || m.Quarantined {
 			*standing = layout.Greylisted
 		} else if len(ofHost) > 0 {
 			*standing = ofHost[m.HostName()]

@@ -18,6 +18,15 @@ const mostAdvised = 16
 
 // explainAll gives each job that still waits its reason, from the cluster as the round leaves it.
 func (r *round) explainAll() {
+	for _, j := range r.byRank(func(j *job) bool { return j.layout == nil && j.UnplacedCount(j.held) > 0 }) {
+		if j.isHeldBack() {
+			j.plan.Reason = cluster.Because(cluster.UnplacedCrashing,
+				"its workers die soon after they start, on several hosts, so the fault is taken to be its own and its repair waits some minutes; see its worker.log")
+		} else if j.sparesWorkers {
+			j.plan.Reason = cluster.Because(cluster.UnplacedBudget,
+				"fits only by stopping more healthy workers than the restart budget allows; raise %s, or add supervisors", cluster.KeyClusterRestartBudget)
+		}
+	}
 	waiting := r.byRank(func(j *job) bool { return j.isWaiting() && j.plan.Code == "" })
 	inParallel(len(waiting), func(i int) {
 		j := waiting[i]
@@ -187,7 +196,7 @@ func (d *diagnosis) refusals() map[cluster.Rule]int {
 }
 
 var refusalWords = map[cluster.Rule]string{
-	cluster.RuleBlacklist: "blacklisted", cluster.RuleIsolation: "closed by isolation", cluster.RuleTags: "without its tags",
+	cluster.RuleBlacklist: "blacklisted", cluster.RuleCordon: "cordoned", cluster.RuleIsolation: "closed by isolation", cluster.RuleTags: "without its tags",
 	cluster.RuleSpread: "at its limit of executors", cluster.RuleHostWorkers: "at its limit of workers", cluster.RuleSlots: "with no free slot",
 	cluster.RuleWorkers: "for want of a further worker",
 }

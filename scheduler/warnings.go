@@ -34,6 +34,7 @@ func (r *round) warn(j *job) {
 		return
 	}
 	r.warnBrokenRules(j)
+	r.warnPinLeft(j)
 	var largestMB, totalMB float64
 	if r.snapshot.Rules == cluster.RulesDefault || j.settings.Heap.FixedMB > 0 {
 		largestMB, totalMB = j.workerHeaps()
@@ -45,7 +46,7 @@ func (r *round) warn(j *job) {
 	}
 	wanted := min(j.settings.Workers, j.ExecutorCount())
 	if len(j.plan.Workers) < wanted && (!j.mayPack() || j.shortOfSlots || largestMB > j.settings.PackedHeapMB) {
-		j.addWarning(cluster.WarnFewWorkers, "runs degraded, in %d of %d workers; when slots are free, `storm rebalance` spreads it again",
+		j.addWarning(cluster.WarnFewWorkers, "runs degraded, in %d of %d workers; when slots are free, `stormbridge plan` shows the move that spreads it again",
 			len(j.plan.Workers), wanted)
 	}
 	if j.overdrawn && len(j.plan.Changes) > 0 {
@@ -62,41 +63,28 @@ func (r *round) warnBrokenRules(j *job) {
 	}
 }
 
-const (
-	// An executor is hot if it uses leastSkew times its component's mean, and at least leastHotCPU.
-	leastSkew, leastHotCPU = 1.5, 10
-	tightHeapShare         = 0.85
-)
+func (r *round) warnPinLeft(j *job) {
+	for i := range j.Components {
+		c := &j.Components[i]
+		for w := 0; len(c.PinnedTo) > 0 && w < len(j.plan.Workers); w++ {
+			if host := r.hostOf(j.plan.Workers[w].Supervisor); len(j.plan.Workers[w].Executors[c.ID]) > 0 && !slices.Contains(c.PinnedTo, host) {
+				j.addWarning(cluster.WarnPinLeft, "%s is pinned to %s, and runs on %s for want of room there", c.ID, cluster.Some(c.PinnedTo), host)
+				return
+			}
+		}
+	}
+}
+
+const tightHeapShare = 0.85
 
 // warnOfMeasurements names what they show and no placement can cure.
 func (j *job) warnOfMeasurements() {
 	if j.Measured.HeapUsed > tightHeapShare {
 		j.addWarning(cluster.WarnHeapTight, "%.0f%% of a worker's heap is still live after a collection; raise its components' on-heap requests", 100*j.Measured.HeapUsed)
 	}
-	var hottest *cluster.Component
-	for i := range j.Components {
-		if c := &j.Components[i]; len(c.CPUUsed) > 1 && slices.Max(c.CPUUsed) >= max(leastHotCPU, leastSkew*c.CPUUsed.Total()/float64(c.Executors)) &&
-			(hottest == nil || slices.Max(c.CPUUsed) > slices.Max(hottest.CPUUsed)) && j.isFedByKeysAlone(c.ID) {
-			hottest = c
-		}
+	if hot, finding := j.KeySkew(); hot != nil {
+		j.addWarning(cluster.WarnKeySkew, "%s; use a finer key, or partial key grouping", finding)
 	}
-	if hottest != nil && j.Basis().Code == cluster.BasisMeasured {
-		most := slices.Max(hottest.CPUUsed)
-		j.addWarning(cluster.WarnKeySkew, "key skew: %s[%d] does %.0f%% of the work of its %d executors, and no placement can split it; "+
-			"use a finer key, or partial key grouping", hottest.ID, slices.Index(hottest.CPUUsed, most), 100*most/hottest.CPUUsed.Total(), hottest.Executors)
-	}
-}
-
-func (j *job) isFedByKeysAlone(componentID string) (isKeyed bool) {
-	for _, stream := range j.Streams {
-		if stream.To == componentID && !cluster.IsSystemID(componentID) {
-			if stream.Grouping.PrefersNear() {
-				return false
-			}
-			isKeyed = isKeyed || stream.Grouping.IsKeyed()
-		}
-	}
-	return isKeyed
 }
 
 func (j *job) workerHeaps() (largestMB, totalMB float64) {

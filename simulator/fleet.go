@@ -22,7 +22,7 @@ type Machine struct {
 	// CoreSpeed is that of one core.
 	CoreSpeed       float64
 	linkBytesPerSec float64
-	// Assignable is false for a blacklisted supervisor, and for one that is gone while its workers run on.
+	// Assignable is false for a blacklisted or cordoned supervisor, and for one that is gone while its workers run on.
 	Assignable bool
 }
 
@@ -57,13 +57,13 @@ func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 	f.Costs, f.rackLinkBytesPerSec = Calibrated.Refined(snapshot.CostFactors), snapshot.RackLinkMbps()*bytesPerMegabit
 	usual := usualMachine(snapshot)
 	hosts, racks, zones := map[string]int{}, map[string]int{}, map[string]int{}
-	zonePrice := snapshot.ZonePricePerGB()
+	zonePrice, pinTags := snapshot.ZonePricePerGB(), pinTagsByHost(snapshot)
 	add := func(s *cluster.Supervisor, assignable bool) {
 		f.indexOf[s.ID] = len(f.Machines)
 		machine := Machine{
 			Supervisor: s, HostIndex: number(hosts, s.HostName()), RackIndex: number(racks, s.Rack),
 			Capacity: newResources(s.CPU, s.MemoryMB, s.Resources, f.GenericNames()),
-			Slots:    len(s.Ports), Price: s.PricePerHour(), Tags: s.Tags(), Assignable: assignable,
+			Slots:    len(s.Ports), Price: s.PricePerHour(), Tags: append(s.Tags(), pinTags[s.HostName()]...), Assignable: assignable,
 			CoreSpeed: cmp.Or(s.Measured.Speed, usual.speed), linkBytesPerSec: s.LinkMbps() * bytesPerMegabit,
 		}
 		if zonePrice > 0 {
@@ -74,7 +74,7 @@ func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 		f.MaxUnitPrice = max(f.MaxUnitPrice, machine.UnitPrice())
 	}
 	for i := range snapshot.Supervisors {
-		add(&snapshot.Supervisors[i], !snapshot.Supervisors[i].Blacklisted)
+		add(&snapshot.Supervisors[i], !snapshot.Supervisors[i].Blacklisted && !snapshot.Supervisors[i].IsCordoned())
 	}
 	for i := range snapshot.Topologies {
 		for _, worker := range snapshot.Topologies[i].Workers {
@@ -98,6 +98,19 @@ func NewFleet(snapshot *cluster.Snapshot) *Fleet {
 	f.busyCPU, f.workers, f.hostWorkers = make([]float64, len(f.Machines)), make([]int, len(f.Machines)), make([]int, len(hosts))
 	f.usage, f.rackBytes = make([]Usage, len(f.Machines)), make([]bytesPerSec, f.Racks)
 	return f
+}
+
+func pinTagsByHost(snapshot *cluster.Snapshot) map[string][]string {
+	tags := map[string][]string{}
+	for i := range snapshot.Topologies {
+		for j := range snapshot.Topologies[i].Components {
+			hosts, tag := snapshot.Topologies[i].KeptTo(&snapshot.Topologies[i].Components[j])
+			for _, host := range hosts {
+				tags[host] = append(tags[host], tag)
+			}
+		}
+	}
+	return tags
 }
 
 const bytesPerMegabit = 1e6 / 8
@@ -197,7 +210,7 @@ func (f *Fleet) WithoutBlacklist() *Fleet {
 	open := *f
 	open.Machines = slices.Clone(f.Machines)
 	for i := range open.Machines {
-		open.Machines[i].Assignable = f.Machines[i].Assignable || f.Machines[i].Blacklisted
+		open.Machines[i].Assignable = f.Machines[i].Assignable || f.Machines[i].Blacklisted && !f.Machines[i].IsCordoned()
 	}
 	return &open
 }

@@ -64,7 +64,7 @@ func TestClientThroughFailures(t *testing.T) {
 	})
 	l.step("any Nimbus leads to the leader, before and after a failover", func() {
 		first := slices.Collect(maps.Values(state.Load().Nimbuses))[0]
-		_, standby, err := l.StartStandby(l.ctx)
+		_, standby, err := l.StartStandby(l.ctx, nil)
 		l.must(err)
 		awaitState(2, 1)
 		awaitLeader := func(want string, conf nimbusclient.Conf) {

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"stormbridge/nimbusclient"
 )
@@ -40,6 +41,8 @@ type Options struct {
 	StockDaemons, StockWorkers bool
 	// ProbePeriodSecs, if set, switches the probe on.
 	ProbePeriodSecs int
+	// SecondDaemon has the probes also report to that of StartSecondNimbus.
+	SecondDaemon bool
 	// JSONLog has the daemon write JSON, for Events.
 	JSONLog bool
 	// StateDir is a state folder for the daemon that outlives the cluster.
@@ -134,6 +137,9 @@ func (c *Cluster) writeFiles() (err error) {
 			"stormbridge.probe.port": c.ports.take(), "stormbridge.probe.period.secs": c.options.ProbePeriodSecs,
 		})
 	}
+	if c.options.SecondDaemon {
+		c.conf["stormbridge.probe.hosts"] = []string{c.address, secondAddress}
+	}
 	if c.address == nearAddress {
 		c.conf["storm.network.topography.plugin"] = "stormbridge.samples.RackOfHost"
 	}
@@ -208,11 +214,44 @@ func (c *Cluster) StartNimbus(ctx context.Context, conf Conf) (err error) {
 }
 
 // StartStandby starts a second Nimbus, which is not among the seeds, and returns it with its Thrift address.
-func (c *Cluster) StartStandby(ctx context.Context) (standby *Process, address string, err error) {
+func (c *Cluster) StartStandby(ctx context.Context, conf Conf) (standby *Process, address string, err error) {
 	port := c.ports.take()
 	// ZooKeeper lists Nimbuses by host, so it needs another name for loopback.
-	standby, err = c.startNimbus(ctx, "standby", port, Conf{"storm.local.hostname": "localhost"})
+	standby, err = c.startNimbus(ctx, "standby", port, conf.With(Conf{"storm.local.hostname": "localhost"}))
 	return standby, fmt.Sprint("localhost:", port), err
+}
+
+// Second is a standby Nimbus with a daemon of its own.
+type Second struct {
+	Nimbus, Daemon *Process
+	URL            string
+}
+
+// secondAddress is where its daemon listens for probes, on the same port as the first.
+const secondAddress = "127.0.0.2"
+
+// StartSecondNimbus waits until it has the topologies' files, without which it could not lead.
+func (c *Cluster) StartSecondNimbus(ctx context.Context) (s Second, err error) {
+	s.URL = fmt.Sprint("http://", c.address, ":", c.ports.take())
+	conf := Conf{"stormbridge.url": s.URL, "nimbus.code.sync.freq.secs": 1}
+	if s.Daemon, err = c.startDaemon(ctx, "second-daemon", conf, c.path("second-state"), fmt.Sprint(secondAddress, ":", c.client.ProbePort)); err != nil {
+		return s, err
+	}
+	if s.Nimbus, _, err = c.StartStandby(ctx, conf); err != nil {
+		return s, err
+	}
+	return s, c.Await(ctx, "the standby to copy the topologies", func() error {
+		state, err := nimbusclient.ReadState(ctx, c.client)
+		if err != nil {
+			return err
+		}
+		for id := range state.Topologies {
+			if copied, _ := filepath.Glob(c.path("standby", "blobs", "*", "data_"+id+"-*", "data")); len(copied) < 3 { // Its jar, graph and conf.
+				return fmt.Errorf("it has %d files of %s", len(copied), id)
+			}
+		}
+		return nil
+	})
 }
 
 func (c *Cluster) startNimbus(ctx context.Context, name string, port int, conf Conf) (*Process, error) {
@@ -235,27 +274,34 @@ func (c *Cluster) StartSupervisor(host string) (err error) {
 }
 
 // StartDaemon runs `stormbridge serve` on the cluster's storm.yaml.
-func (c *Cluster) StartDaemon(ctx context.Context) error {
-	if err := c.conf.With(c.DaemonConf).write(c.path("daemon.yaml")); err != nil {
-		return err
+func (c *Cluster) StartDaemon(ctx context.Context) (err error) {
+	c.Daemon, err = c.startDaemon(ctx, "daemon", nil, cmp.Or(c.options.StateDir, c.path("state")), c.ProbeAddress())
+	return err
+}
+
+func (c *Cluster) startDaemon(ctx context.Context, name string, own Conf, stateDir, probeAddress string) (*Process, error) {
+	conf := c.conf.With(c.DaemonConf, own)
+	if err := conf.write(c.path(name + ".yaml")); err != nil {
+		return nil, err
 	}
-	command := exec.Command(c.binary, "serve", "--storm-conf", c.path("daemon.yaml"), "--state-dir", cmp.Or(c.options.StateDir, c.path("state")))
+	command := exec.Command(c.binary, "serve", "--storm-conf", c.path(name+".yaml"), "--state-dir", stateDir)
 	if c.options.ProbePeriodSecs > 0 {
-		command.Args = append(command.Args, "--probe-listen", c.ProbeAddress())
+		command.Args = append(command.Args, "--probe-listen", probeAddress)
 	}
 	if c.options.JSONLog {
 		command.Args = append(command.Args, "--log-format", "json")
 	}
 	stdout, err := os.OpenFile(c.path("logs", "assignments.out"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer stdout.Close()
 	command.Stdout = stdout
-	if c.Daemon, err = c.start("daemon", command); err != nil {
-		return err
+	daemon, err := c.start(name, command)
+	if err != nil {
+		return nil, err
 	}
-	return c.awaitPort(ctx, c.Daemon, c.DaemonAddress())
+	return daemon, c.awaitPort(ctx, daemon, strings.TrimPrefix(fmt.Sprint(conf["stormbridge.url"]), "http://"))
 }
 
 func (c *Cluster) start(name string, command *exec.Cmd) (*Process, error) {

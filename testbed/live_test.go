@@ -300,7 +300,7 @@ func (l *live) awaitReadiness(want int) {
 
 func (l *live) awaitRound() {
 	l.await("a round", func() error {
-		_, err := bridge.FetchSnapshot(l.ctx, l.ClientConf())
+		_, err := bridge.Client{Conf: l.ClientConf()}.Snapshot(l.ctx)
 		return err
 	})
 }

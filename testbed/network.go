@@ -72,7 +72,7 @@ func (c *Cluster) joinFarRack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Await(ctx, "the far rack's namespace", func() error { return holder.logged("made") }); err != nil {
+	if err := c.Await(ctx, "the far rack's namespace", func() error { return holder.Logged("made") }); err != nil {
 		return err
 	}
 	pid := strconv.Itoa(holder.command.Process.Pid)

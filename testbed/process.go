@@ -95,7 +95,8 @@ func (p *Process) Log() string {
 	return string(text)
 }
 
-func (p *Process) logged(words string) error {
+// Logged fails, with the end of its log, until it has printed some words.
+func (p *Process) Logged(words string) error {
 	if log := p.Log(); !strings.Contains(log, words) {
 		return errors.New(Tail(log, 10))
 	}

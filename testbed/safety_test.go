@@ -139,11 +139,11 @@ func TestComposeFile(t *testing.T) {
 			skipOutsideCI(t, "needs Docker Compose")
 		}
 	}
-	output, err := exec.CommandContext(t.Context(), compose[0], append(compose[1:], "-f", "../docker-compose.yml", "config")...).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), compose[0], append(compose[1:], "-f", "../docker-compose.yml", "--profile", "monitoring", "config")...).CombinedOutput()
 	require.NoError(t, err, string(output))
 	config := string(output)
-	assert.Equal(t, 2, strings.Count(config, "published:"))
-	assert.Equal(t, 2, strings.Count(config, "host_ip: 127.0.0.1"))
+	assert.Equal(t, 3, strings.Count(config, "published:"))
+	assert.Equal(t, 3, strings.Count(config, "host_ip: 127.0.0.1"))
 
 	dockerfile, err := os.ReadFile("../Dockerfile")
 	require.NoError(t, err)
@@ -153,6 +153,6 @@ func TestComposeFile(t *testing.T) {
 	images := regexp.MustCompile(`(?m)(?:image:|^FROM) (\S+)`).FindAllStringSubmatch(config+string(dockerfile), -1)
 	require.NotEmpty(t, images)
 	for _, image := range images {
-		assert.Regexp(t, `^(scratch|stormbridge-\w+:local|storm:2\.8\.3|(zookeeper|golang|maven):\d+\.\d+\.\d+.*)$`, image[1])
+		assert.Regexp(t, `^(scratch|stormbridge-\w+:local|storm:2\.8\.3|(zookeeper|golang|maven|prom/prometheus|grafana/grafana):v?\d+\.\d+\.\d+.*)$`, image[1])
 	}
 }

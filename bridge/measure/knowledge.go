@@ -17,6 +17,28 @@ type Knowledge struct {
 	// Profiles are by topology name, and Machines by host, since ids change with a redeploy.
 	Profiles map[string]*Profile
 	Machines map[string]Machine
+	// Paces are by topology id, and are not stored.
+	Paces map[string]Pace
+}
+
+// Pace is a topology's throughput in its last few windows, where its profile has that of the day's peak.
+type Pace struct {
+	TuplesPerSec float64
+	AtSecs       int64
+	BackedUp     bool
+	source       cluster.Source
+}
+
+func (p Pace) learn(window *Profile) Pace {
+	const weight, probePatienceSecs = 0.5, 120
+	if p.source == cluster.SourceProbe && window.Source != p.source && window.AtSecs-p.AtSecs < probePatienceSecs {
+		return p
+	}
+	next := Pace{window.rate(), window.AtSecs, window.backedUp, window.Source}
+	if p.AtSecs > 0 {
+		next.TuplesPerSec += (1 - weight) * (p.TuplesPerSec - next.TuplesPerSec)
+	}
+	return next
 }
 
 // Machine is what the probes on a host have found.
@@ -35,12 +57,12 @@ type Machine struct {
 
 // NewKnowledge knows nothing.
 func NewKnowledge() *Knowledge {
-	return &Knowledge{Profiles: map[string]*Profile{}, Machines: map[string]Machine{}}
+	return &Knowledge{Profiles: map[string]*Profile{}, Machines: map[string]Machine{}, Paces: map[string]Pace{}}
 }
 
 // Clone gives a copy that later learning leaves alone.
 func (k *Knowledge) Clone() *Knowledge {
-	return &Knowledge{maps.Clone(k.Profiles), maps.Clone(k.Machines)}
+	return &Knowledge{maps.Clone(k.Profiles), maps.Clone(k.Machines), maps.Clone(k.Paces)}
 }
 
 // Learn takes in a window of a topology, which may be nil.
@@ -48,6 +70,7 @@ func (k *Knowledge) Learn(t *cluster.Topology, window *Profile) {
 	if window == nil {
 		return
 	}
+	k.Paces[t.ID] = k.Paces[t.ID].learn(window)
 	if profile := k.Profiles[t.DisplayName()].Learn(window); profile != nil {
 		k.Profiles[t.DisplayName()] = profile
 	}
@@ -58,6 +81,7 @@ func (k *Knowledge) Expire(nowSecs int64) {
 	oldest := nowSecs - forgetAfterDays*secsInADay
 	maps.DeleteFunc(k.Profiles, func(_ string, p *Profile) bool { return p.AtSecs < oldest })
 	maps.DeleteFunc(k.Machines, func(_ string, m Machine) bool { return m.AtSecs < oldest })
+	maps.DeleteFunc(k.Paces, func(_ string, p Pace) bool { return p.AtSecs < nowSecs-secsInADay })
 }
 
 func (r *Report) speed() float64 {

@@ -25,6 +25,7 @@ var format1 = map[string]map[string]string{
 
 func known() *measure.Knowledge {
 	return &measure.Knowledge{
+		Paces: map[string]measure.Pace{},
 		Profiles: map[string]*measure.Profile{"orders": {
 			Source: cluster.SourceProbe, TopologyID: "orders-1", AtSecs: 9, PeakAtSecs: 8, HeapUsed: 0.5, ContendedAtSecs: 7,
 			Components: map[string]measure.Load{"total": {CPU: 12.5, Busy: 20, Shares: []float64{0.75, 0.25}}},

@@ -102,7 +102,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	require.NoError(t, os.WriteFile(conf, fmt.Append(nil, "storm.zookeeper.servers: [127.0.0.1]\nstorm.zookeeper.port: ", closed.Addr().(*net.TCPAddr).Port, "\nstormbridge.url: http://", closed.Addr()), 0o600))
 	require.NoError(t, os.WriteFile(saved, []byte("yesterday's"), 0o600))
 	for want, args := range map[string][]string{
-		"takes one snapshot file":                      {"plan"},
+		"--seed needs a snapshot file":                 {"plan", "--seed", "2", "--storm-conf", conf},
 		"missing.yaml: no such file":                   {"plan", "missing.yaml"},
 		`--policy: want auto, randommove or published`: {"plan", example, "--policy", "magic"},
 		"--rules: want default or ras":                 {"snapshot", "--rules", "fair"},

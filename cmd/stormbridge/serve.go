@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"stormbridge/bridge"
-	"stormbridge/bridge/profiles"
 	"stormbridge/nimbusclient"
 )
 
@@ -30,7 +29,7 @@ func newServeCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	readConf, flags := stormConfFlag(command), command.Flags()
-	stateDir := flags.String("state-dir", "", "folder for the assignment log and the profiles (default: stormbridge in $XDG_STATE_HOME or ~/.local/state)")
+	stateDir := flags.String("state-dir", "", "folder for the assignment log, profiles, decisions and the operators' token (default: stormbridge in $XDG_STATE_HOME or ~/.local/state)")
 	listen := flags.String("listen", "", "HOST:PORT to listen on (default: that of stormbridge.url, 127.0.0.1:6680)")
 	probeListen := flags.String("probe-listen", "", "HOST:PORT for probes, if stormbridge.probe.token.file is set (default: stormbridge.probe.port, on every address)")
 	tokenFile := flags.String("token-file", "", "file with the token that callers must send (default: stormbridge.token.file)")
@@ -64,7 +63,11 @@ func newServeCommand() *cobra.Command {
 		events := logrus.New()
 		events.Formatter, events.Out = log.Formatter, io.MultiWriter(command.OutOrStdout(), logFile)
 		daemon := bridge.New(conf, bridge.NewAssignmentLog(events), log)
-		daemon.OpenProfiles(filepath.Join(folder, profiles.FileName))
+		history, err := daemon.OpenStateDir(folder, version)
+		if err != nil {
+			return fmt.Errorf("--state-dir: %w", err)
+		}
+		defer history.Close()
 		fields := logrus.Fields{"version": version, "address": listener.Addr().String(), "token": conf.TokenFile != ""}
 		if probeListener != nil {
 			fields["probes"] = probeListener.Addr().String()
@@ -89,17 +92,19 @@ func listenForProbes(ctx context.Context, address string, conf nimbusclient.Conf
 	return bridge.Listen(ctx, cmp.Or(address, fmt.Sprint(":", conf.ProbePort)), conf.ProbeTokenFile)
 }
 
-func openStateDir(stateDir string) (folder string, logFile io.WriteCloser, err error) {
+func findStateDir(stateDir string) (string, error) {
 	if stateHome := os.Getenv("XDG_STATE_HOME"); stateDir == "" && stateHome != "" {
-		stateDir = filepath.Join(stateHome, "stormbridge")
+		return filepath.Join(stateHome, "stormbridge"), nil
+	} else if stateDir != "" {
+		return stateDir, nil
 	}
-	if stateDir == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", nil, err
-		}
-		stateDir = filepath.Join(home, ".local", "state", "stormbridge")
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "stormbridge"), err
+}
+
+func openStateDir(stateDir string) (folder string, logFile io.WriteCloser, err error) {
+	if folder, err = findStateDir(stateDir); err == nil {
+		logFile, err = bridge.OpenLogFile(folder)
 	}
-	logFile, err = bridge.OpenLogFile(stateDir)
-	return stateDir, logFile, err
+	return folder, logFile, err
 }

@@ -40,7 +40,7 @@ func newSnapshotCommand() *cobra.Command {
 		var snapshot *cluster.Snapshot
 		var notes []string
 		if *fromDaemon {
-			snapshot, err = bridge.FetchSnapshot(command.Context(), conf)
+			snapshot, err = bridge.Client{Conf: conf}.Snapshot(command.Context())
 		} else {
 			snapshot, notes, err = nimbusclient.TakeSnapshot(command.Context(), conf, cluster.Rules(*rules), measure.FillRecent)
 		}
@@ -58,7 +58,6 @@ func newSnapshotCommand() *cobra.Command {
 	return command
 }
 
-// saveSnapshot replaces the file only once the new one is whole.
 func saveSnapshot(path string, snapshot *cluster.Snapshot) (err error) {
 	var text bytes.Buffer
 	if cluster.IsYAMLName(path) {
@@ -69,8 +68,13 @@ func saveSnapshot(path string, snapshot *cluster.Snapshot) (err error) {
 	if err != nil {
 		return err
 	}
+	return saveFile(path, text.Bytes())
+}
+
+// saveFile replaces a file only once the new one is whole.
+func saveFile(path string, content []byte) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, text.Bytes(), 0o644) // A device, a pipe or a link must not be replaced.
+		return os.WriteFile(path, content, 0o644) // A device, a pipe or a link must not be replaced.
 	}
-	return renameio.WriteFile(path, text.Bytes(), 0o644)
+	return renameio.WriteFile(path, content, 0o644)
 }

@@ -72,6 +72,20 @@ func NewNeeds(g *simulator.Graph, settings *cluster.Settings) *Needs {
 	return n
 }
 
+// WithPins gives the needs with those of components that keep to some hosts, or nil if none does.
+func (n *Needs) WithPins(g *simulator.Graph, t *cluster.Topology) (pinned *Needs) {
+	for i := range g.Components {
+		if hosts, tag := t.KeptTo(g.Components[i].Component); len(hosts) > 0 {
+			if pinned == nil {
+				pinned = new(*n)
+				pinned.Components = slices.Clone(n.Components)
+			}
+			pinned.Components[i].Tags = slices.Concat(n.Tags, n.Components[i].Tags, []string{tag})
+		}
+	}
+	return pinned
+}
+
 // IsChoosy reports whether some places will not do for the component, however much room they have.
 func (c *ComponentNeeds) IsChoosy() bool {
 	return len(c.Tags) > 0 || len(c.Incompatible) > 0 || c.MostOnMachine > 0

@@ -8,6 +8,8 @@ import (
 // RefusesWorker names the rule by which a machine takes no further worker, or is empty.
 func (l *Layout) RefusesWorker(machine int) cluster.Rule {
 	switch m := &l.Fleet.Machines[machine]; {
+	case !m.Assignable && m.IsCordoned():
+		return cluster.RuleCordon
 	case !m.Assignable:
 		return cluster.RuleBlacklist
 	case l.Standing(machine) >= Closed:

@@ -21,6 +21,8 @@ type Bounds struct {
 	Work int
 	// MaxWorkers lets the count of workers change, up to so many. With 0 it stays.
 	MaxWorkers int
+	// Toll, if set, is the merit that it costs to get to a placement. Its workers keep the layout's numbers.
+	Toll func(simulator.Placement) float64
 }
 
 // Refine makes random moves on the simulator itself, where Improve goes by the cut. That sees what a cut cannot: the
@@ -34,8 +36,14 @@ func Refine(l *layout.Layout, rng *rand.Rand, bounds Bounds) *layout.Layout {
 	r, steps := newRefinement(l, rng, bounds), min(bounds.Work/simulator.Work(l.Graph), stepsForEachExecutor*movable)
 	evaluator := simulator.NewEvaluator(l.Graph, l.Others, len(r.MachineOf))
 	score := func() float64 {
+		toll := 0.0
+		if bounds.Toll != nil {
+			if toll = bounds.Toll(r.Placement); math.IsInf(toll, 1) {
+				return -toll
+			}
+		}
 		estimate := evaluator.Evaluate(r.Placement)
-		return estimate.Merit() - faultPenalty*float64(estimate.OverloadedExecutors+r.Crowding())
+		return estimate.Merit() - toll - faultPenalty*float64(estimate.OverloadedExecutors+r.Crowding())
 	}
 	first := score()
 	best := simulator.Placement{WorkerOf: slices.Clone(r.WorkerOf), MachineOf: slices.Clone(r.MachineOf)}

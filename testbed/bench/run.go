@@ -191,7 +191,7 @@ func (r *run) profiled(ctx context.Context) (*cluster.Snapshot, error) {
 	if strings.Contains(r.Nimbus.Log(), "fallback applied") {
 		return nil, errors.New("the shim fell back, so the placement is not the daemon's")
 	}
-	snapshot, err := bridge.FetchSnapshot(ctx, r.ClientConf())
+	snapshot, err := bridge.Client{Conf: r.ClientConf()}.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}

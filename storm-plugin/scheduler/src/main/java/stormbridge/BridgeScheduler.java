@@ -5,11 +5,13 @@ import com.codahale.metrics.Timer;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import org.apache.storm.DaemonConfig;
 import org.apache.storm.metric.StormMetricsRegistry;
 import org.apache.storm.scheduler.Cluster;
+import org.apache.storm.scheduler.IScheduler;
 import org.apache.storm.scheduler.Topologies;
 import org.apache.storm.scheduler.resource.ResourceAwareScheduler;
 import org.slf4j.Logger;
@@ -28,11 +30,18 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
   private Settings settings;
   private DaemonClient daemon;
   private Reports reports;
+  private Leases leases;
   private Meter fallbackRounds;
   private Timer roundTime;
 
   /** Null unless the rules are RAS's. */
   private UserPools pools;
+
+  /** The scheduler that decides in shadow mode, and else null. */
+  private IScheduler incumbent;
+
+  /** The hosts that the daemon last said are cordoned. */
+  private Set<String> cordoned = Collections.emptySet();
 
   /** What the last round left; null before the first. */
   private RoundView.Memory memory;
@@ -55,7 +64,12 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
       LOG.error(e.getMessage()); // Nimbus's own report of a failed start may not reach its log.
       throw e;
     }
-    daemon = new DaemonClient(settings);
+    if (settings.isShadow) {
+      incumbent = settings.rules.newScheduler();
+      incumbent.prepare(conf, metrics);
+    }
+    leases = new Leases(conf);
+    daemon = new DaemonClient(settings, this::headers);
     reports = new Reports(daemon);
     if (settings.rules == Rules.RAS) {
       pools = new UserPools(conf, metrics);
@@ -64,7 +78,8 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
     fallbackRounds = metrics.registerMeter("stormbridge:fallback-rounds");
     roundTime = metrics.registerTimer("stormbridge:round-time");
     LOG.info(
-        "stormbridge replaces the {} scheduler; daemon at {}, deadline {} ms",
+        "stormbridge {} the {} scheduler; daemon at {}, deadline {} ms",
+        settings.isShadow ? "shadows" : "replaces",
         settings.rules,
         settings.url,
         settings.deadlineMillis);
@@ -87,9 +102,16 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
   public void schedule(Topologies topologies, Cluster cluster) {
     try {
       long startNanos = System.nanoTime();
-      RoundView round = new RoundView(cluster, memory);
+      if (incumbent != null) {
+        incumbent.schedule(topologies, cluster);
+      }
+      RoundView round = new RoundView(cluster, memory, cordoned);
       try {
-        schedule(round);
+        if (incumbent != null) {
+          show(round);
+        } else {
+          schedule(round);
+        }
       } finally {
         memory = round.remember();
       }
@@ -100,6 +122,26 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
     } finally {
       Thread.interrupted(); // A flag left set would end Nimbus's timer thread, and all scheduling.
     }
+  }
+
+  private Map<String, String> headers() {
+    Map<String, String> headers = new TreeMap<>();
+    headers.put("Stormbridge-Leases", leases.areKept() ? "kept" : "not kept");
+    headers.put("Stormbridge-Fallback-Rounds", Long.toString(fallbackRounds.getCount()));
+    return headers;
+  }
+
+  /** Tells the daemon what the old scheduler has done. Nimbus waits for none of it. */
+  private void show(RoundView round) throws IOException {
+    String text = new SnapshotWriter(round).whole(settings.rules, config(round));
+    daemon.inBackground(
+        () -> {
+          try {
+            daemon.post("/v1/rounds", text);
+          } catch (IOException e) {
+            LOG.debug("The stormbridge daemon did not take a round", e);
+          }
+        });
   }
 
   private void schedule(RoundView round) {
@@ -122,12 +164,17 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
     reports.send(); // Only now is it sure that the daemon, and nothing else, would take them.
   }
 
-  private String ask(RoundView round) throws IOException {
+  private Map<String, Object> config(RoundView round) {
     Map<String, Object> config = new TreeMap<>(settings.clusterConfig);
     if (pools != null) {
       config.put(DaemonConfig.RESOURCE_AWARE_SCHEDULER_USER_POOLS, pools.get());
       pools.refresh(round.cluster, daemon);
     }
+    return config;
+  }
+
+  private String ask(RoundView round) throws IOException {
+    Map<String, Object> config = config(round);
     String lastBase = base;
     base = null;
     long startNanos = System.nanoTime();
@@ -146,6 +193,9 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
   }
 
   private void accepted(RoundView round, Reply reply, Changes changes) {
+    if (reply.cordoned != null) {
+      cordoned = reply.cordoned;
+    }
     if (lastFailure != null) {
       LOG.info("The stormbridge daemon answers again");
       lastFailure = null;
@@ -206,6 +256,10 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
   public void cleanup() {
     if (daemon != null) {
       daemon.close();
+      leases.close();
+    }
+    if (incumbent != null) {
+      incumbent.cleanup();
     }
     if (pools != null) {
       pools.close();

@@ -8,13 +8,16 @@ import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
+import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import stormbridge.common.Token;
 
 /**
@@ -33,14 +36,23 @@ final class DaemonClient {
           5,
           TimeUnit.MINUTES,
           new SynchronousQueue<>(),
-          task -> {
-            Thread thread = new Thread(task, "stormbridge-daemon-client");
-            thread.setDaemon(true);
-            return thread;
-          });
+          threads("stormbridge-daemon-client"));
 
-  DaemonClient(Settings settings) {
+  /** Gives the headers of each call. */
+  private final Supplier<Map<String, String>> headers;
+
+  DaemonClient(Settings settings, Supplier<Map<String, String>> headers) {
     this.settings = settings;
+    this.headers = headers;
+  }
+
+  /** Makes threads that do not keep Nimbus from ending. */
+  static ThreadFactory threads(String name) {
+    return task -> {
+      Thread thread = new Thread(task, name);
+      thread.setDaemon(true);
+      return thread;
+    };
   }
 
   /** The daemon does not hold the round that a call builds on, as after a restart. */
@@ -100,6 +112,7 @@ final class DaemonClient {
     connection.setRequestProperty("Content-Type", "application/json");
     // A kept connection would fail the first round after the daemon restarts.
     connection.setRequestProperty("Connection", "close");
+    headers.get().forEach(connection::setRequestProperty);
     if (settings.tokenFile != null) {
       connection.setRequestProperty("Authorization", "Bearer " + Token.read(settings.tokenFile));
     }

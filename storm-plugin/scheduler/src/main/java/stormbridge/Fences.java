@@ -15,8 +15,8 @@ import org.apache.storm.scheduler.SupervisorDetails;
 import org.apache.storm.scheduler.WorkerSlot;
 
 /**
- * The hosts that the fallback must keep one topology off: by tags, its limit of workers, and
- * isolation.
+ * The hosts that the fallback must keep one topology off: by cordons, tags, its limit of workers,
+ * and isolation.
  */
 final class Fences {
   private static final String TAGS = "topology.stormbridge.tags";
@@ -84,6 +84,7 @@ final class Fences {
     String host = hostOf(supervisorId);
     int workers = ownWorkers.getOrDefault(host, 0);
     return !closedHosts.contains(host)
+        && !round.supervisors.get(supervisorId).cordoned
         && (mostWorkersOnHost == 0 || workers < mostWorkersOnHost)
         && (mostHosts == 0 || workers > 0 || ownWorkers.size() < mostHosts);
   }

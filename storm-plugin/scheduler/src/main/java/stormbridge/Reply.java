@@ -30,6 +30,9 @@ final class Reply {
    */
   String base;
 
+  /** The hosts that take no new worker; null while the daemon does not know them. */
+  Set<String> cordoned;
+
   private Map<String, ForTopology> topologies = Collections.emptyMap();
 
   private static final class ForTopology {
@@ -41,6 +44,9 @@ final class Reply {
     /** The topology for which some of its workers must stop, or null. */
     @SerializedName("evicted_for")
     String evictedFor;
+
+    /** Set if it is paused for a move, which replaces some of its healthy workers. */
+    boolean moved;
 
     List<Worker> free = Collections.emptyList();
     List<Worker> assign = Collections.emptyList();
@@ -96,7 +102,7 @@ final class Reply {
       for (Worker worker : entry.free) {
         WorkerSlot slot = worker.slot();
         require(
-            !topology.unplaced.isEmpty() || entry.evictedFor != null,
+            !topology.unplaced.isEmpty() || entry.evictedFor != null || entry.moved,
             topology,
             "it runs whole, so nothing may be moved");
         require(

@@ -25,7 +25,7 @@ final class RoundView {
     final Map<String, SupervisorView> supervisors = new HashMap<>();
   }
 
-  RoundView(Cluster cluster, Memory last) {
+  RoundView(Cluster cluster, Memory last, Set<String> cordonedHosts) {
     this.cluster = cluster;
     this.last = last;
     for (TopologyDetails details : cluster.getTopologies()) {
@@ -46,7 +46,8 @@ final class RoundView {
               details,
               rackOfHost.get(host),
               cluster.isBlacklistedHost(host),
-              greylisted.contains(details.getId())));
+              greylisted.contains(details.getId()),
+              cordonedHosts.contains(host)));
     }
   }
 

@@ -10,8 +10,13 @@ import org.slf4j.LoggerFactory;
 final class Settings {
   private static final Logger LOG = LoggerFactory.getLogger(Settings.class);
   private static final int DEFAULT_DEADLINE_MILLIS = 3000;
+  private static final String MODE = "stormbridge.mode";
 
   final Rules rules;
+
+  /** Set if the scheduler that is to be replaced still decides. */
+  final boolean isShadow;
+
   final String url;
   final int deadlineMillis;
 
@@ -33,6 +38,10 @@ final class Settings {
     tokenFile = configuredFile == null ? null : configuredFile.toString();
     deadlineMillis = deadlineMillis(conf.get("stormbridge.deadline.ms"));
     clusterConfig = SchedulingKeys.ofCluster(conf);
+    isShadow = isShadow(conf.get(MODE));
+    if (isShadow) {
+      clusterConfig.put(MODE, "shadow");
+    }
     if (rules != Rules.ISOLATION) { // A leftover, which no other scheduler reads.
       clusterConfig.remove(DaemonConfig.ISOLATION_SCHEDULER_MACHINES);
     }
@@ -57,6 +66,15 @@ final class Settings {
             + " \"stormbridge.replaces: ras\" if it was the Resource Aware Scheduler,"
             + " or \"stormbridge.replaces: isolation\" if it was the isolation scheduler."
             + " For any other scheduler, set storm.scheduler back to it.");
+  }
+
+  /** A slip must not hand us a cluster that was only to be watched. */
+  private static boolean isShadow(Object value) {
+    String mode = value == null ? "propose" : value.toString().trim().toLowerCase(Locale.ROOT);
+    if (!mode.matches("shadow|propose|auto")) {
+      LOG.error("{}: want shadow, propose or auto, got {}; using shadow", MODE, value);
+    }
+    return !mode.matches("propose|auto");
   }
 
   private static int deadlineMillis(Object value) {

@@ -123,6 +123,9 @@ final class SnapshotWriter {
     if (supervisor.getSchedulerMeta() instanceof Map) {
       object("meta", supervisor.getSchedulerMeta());
     }
+    if (view.cordoned) {
+      json.name("cordoned").value(true);
+    }
     json.name("blacklisted")
         .value(view.blacklisted)
         .name("greylisted")

@@ -10,11 +10,20 @@ final class SupervisorView {
   final boolean blacklisted;
   final boolean greylisted;
 
-  SupervisorView(SupervisorDetails details, String rack, boolean blacklisted, boolean greylisted) {
+  /** As the daemon last told. */
+  final boolean cordoned;
+
+  SupervisorView(
+      SupervisorDetails details,
+      String rack,
+      boolean blacklisted,
+      boolean greylisted,
+      boolean cordoned) {
     this.details = details;
     this.rack = rack;
     this.blacklisted = blacklisted;
     this.greylisted = greylisted;
+    this.cordoned = cordoned;
   }
 
   /** Whether a snapshot would say the same of both. The other may be null. */
@@ -22,6 +31,7 @@ final class SupervisorView {
     return other != null
         && blacklisted == other.blacklisted
         && greylisted == other.greylisted
+        && cordoned == other.cordoned
         && Objects.equals(rack, other.rack)
         && Objects.equals(details.getHost(), other.details.getHost())
         && Objects.equals(details.getSchedulerMeta(), other.details.getSchedulerMeta())

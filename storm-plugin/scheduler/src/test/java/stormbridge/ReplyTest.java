@@ -130,6 +130,56 @@ class ReplyTest {
   }
 
   @Test
+  void aMoveReplacesHealthyWorkersAndStrandsNone() {
+    String free = "'moved': true, 'free': [{'supervisor': 'a', 'port': 1}]";
+    answer(free + ", 'incomplete': true", "'incomplete': true");
+    storm.round();
+    assertFellBack("3 executors would have no slot");
+    answer(free + ", 'assign': [{'supervisor': 'b', 'port': 3, " + ALL + "}]", "");
+    storm.round();
+    assertEquals(Set.of("b:3"), storm.workers("old").keySet());
+  }
+
+  @Test
+  void theFallbackKeepsTheLastCordonsAndTellsThem() {
+    daemon.answer(
+        "{'protocol': 1, 'cordoned': ['host-b'], 'topologies': {'old': {}, 'new': {'incomplete': true}}}");
+    storm.round();
+    daemon.answer("nonsense");
+    storm.round();
+    assertEquals(Set.of("a:2"), storm.workers("new").keySet());
+    assertTrue(daemon.lastRound.contains("\"cordoned\":true"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"default, shadow", "ras, ' Shadow'", "isolation, shadow", "default, shadwo"})
+  void inShadowModeTheOldSchedulerDecides(String rules, String mode) throws InterruptedException {
+    answer("", "'assign': [{'supervisor': 'b', 'port': 4, " + ALL + "}]");
+    daemon.lastRound = null;
+    try (TestCluster shadowed =
+        new TestCluster(
+            Map.of(
+                "stormbridge.replaces",
+                rules,
+                "stormbridge.mode",
+                mode,
+                "stormbridge.url",
+                daemon.url(),
+                "isolation.scheduler.machines",
+                Map.of()))) {
+      shadowed.submit("new", 1, 1, Map.of());
+      shadowed.round();
+      assertEquals(0, shadowed.unplaced("new"));
+      assertEquals(0, shadowed.fallbackRounds());
+      assertFalse(String.valueOf(shadowed.cluster.getStatus("new")).contains("stormbridge"));
+      while (daemon.lastRound == null) {
+        Thread.sleep(10);
+      }
+      assertTrue(daemon.lastRound.contains("\"stormbridge.mode\":\"shadow\""));
+    }
+  }
+
+  @Test
   void aReplyCannotLeaveARebalancedTopologyWithNothing() {
     storm.submit("old", 1, 1, Map.of());
     answer("'incomplete': true", "'incomplete': true");

@@ -38,6 +38,7 @@ final class TestCluster implements AutoCloseable {
 
   /** Has supervisors a, b and c, with ports 1 to 4. */
   TestCluster(Map<String, Object> settings) {
+    conf.put("storm.zookeeper.servers", List.of()); // The live tests have one, for the leases.
     conf.putAll(settings);
     shim.prepare(conf, metrics);
     for (String id : List.of("a", "b", "c")) {

@@ -24,6 +24,16 @@ final class Courier {
   private static final Logger LOG = LoggerFactory.getLogger(Courier.class);
   private static final int TIMEOUT_MILLIS = 5000;
 
+  static final String REPORTS = "/v1/probes";
+  static final String COUNTS = "/v1/counts";
+
+  /** How long one 202 asks for counts, which the daemon wants while the topology moves. */
+  private static final long COUNTING_NANOS = TimeUnit.SECONDS.toNanos(3);
+
+  /** A new worker may be part of a move, so it counts once unasked. */
+  private volatile boolean isNew = true;
+
+  private volatile long countUntilNanos = System.nanoTime();
   private final URI uri;
   private final String tokenFile;
   private final Executor thread =
@@ -32,7 +42,7 @@ final class Courier {
           1,
           1,
           TimeUnit.MINUTES,
-          new ArrayBlockingQueue<>(1),
+          new ArrayBlockingQueue<>(2),
           task -> {
             Thread courier = new Thread(task, "stormbridge-probe-courier");
             courier.setDaemon(true);
@@ -50,7 +60,7 @@ final class Courier {
     List<Courier> couriers = new ArrayList<>();
     for (String host : settings.hosts) {
       try {
-        URI uri = new URI("http", host + ":" + settings.port, "/v1/probes", null, null);
+        URI uri = new URI("http", host + ":" + settings.port, REPORTS, null, null);
         couriers.add(new Courier(uri, settings.tokenFile));
       } catch (URISyntaxException e) {
         throw new IOException("stormbridge.probe.hosts: " + host + " is not a host", e);
@@ -59,13 +69,18 @@ final class Courier {
     return couriers;
   }
 
-  void offer(byte[] report) {
-    thread.execute(() -> deliver(report));
+  boolean wantsCounts() {
+    return isNew || System.nanoTime() - countUntilNanos < 0;
   }
 
-  private void deliver(byte[] report) {
+  void offer(String path, byte[] report) {
+    isNew = false;
+    thread.execute(() -> deliver(path, report));
+  }
+
+  private void deliver(String path, byte[] report) {
     try {
-      post(report);
+      post(path, report);
       if (failing) {
         LOG.info("The stormbridge probe reaches {} again", uri);
       }
@@ -79,9 +94,10 @@ final class Courier {
     }
   }
 
-  /** It reads the status alone: nothing that a daemon says can act on a worker. */
-  private void post(byte[] report) throws IOException {
-    HttpURLConnection connection = (HttpURLConnection) uri.toURL().openConnection(Proxy.NO_PROXY);
+  /** It reads the status alone: all that a daemon can do to a worker is to ask for counts. */
+  private void post(String path, byte[] report) throws IOException {
+    HttpURLConnection connection =
+        (HttpURLConnection) uri.resolve(path).toURL().openConnection(Proxy.NO_PROXY);
     try {
       connection.setConnectTimeout(TIMEOUT_MILLIS);
       connection.setReadTimeout(TIMEOUT_MILLIS);
@@ -93,7 +109,9 @@ final class Courier {
       try (OutputStream out = connection.getOutputStream()) {
         out.write(report);
       }
-      if (connection.getResponseCode() != HttpURLConnection.HTTP_OK) {
+      if (connection.getResponseCode() == HttpURLConnection.HTTP_ACCEPTED) {
+        countUntilNanos = System.nanoTime() + COUNTING_NANOS;
+      } else if (connection.getResponseCode() != HttpURLConnection.HTTP_OK) {
         throw new IOException("HTTP " + connection.getResponseCode() + "; see the daemon's log");
       }
     } finally {

@@ -4,6 +4,8 @@ import java.util.Map;
 import org.apache.storm.hooks.BaseTaskHook;
 import org.apache.storm.hooks.info.BoltExecuteInfo;
 import org.apache.storm.hooks.info.EmitInfo;
+import org.apache.storm.hooks.info.SpoutAckInfo;
+import org.apache.storm.hooks.info.SpoutFailInfo;
 import org.apache.storm.task.TopologyContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -48,9 +50,29 @@ public final class Probe extends BaseTaskHook {
 
   @Override
   public void boltExecute(BoltExecuteInfo info) {
+    try {
+      if (counts != null) {
+        counts.executed(info.tuple);
+      }
+    } catch (Throwable t) {
+      turnOff(t);
+    }
+  }
+
+  @Override
+  public void spoutAck(SpoutAckInfo info) {
+    completed();
+  }
+
+  @Override
+  public void spoutFail(SpoutFailInfo info) {
+    completed();
+  }
+
+  private void completed() {
     TaskCounts own = counts;
     if (own != null) {
-      own.executed++;
+      own.completed++;
     }
   }
 

@@ -15,7 +15,7 @@ import org.slf4j.LoggerFactory;
 /** The worker's one probe thread: it asks for tuple sizes, writes reports and hands them on. */
 final class Reporter {
   private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
-  private static final int MILLIS_BETWEEN_SIZES = 200;
+  private static final int MILLIS_IN_A_STEP = 200;
 
   /** By topology and port, since a local cluster has several workers in one JVM. */
   private static final Map<String, Reporter> BY_WORKER = new HashMap<>();
@@ -45,6 +45,7 @@ final class Reporter {
   TaskCounts join(TopologyContext context) {
     TaskCounts counts =
         new TaskCounts(context.getThisTaskId(), context.getThisComponentId(), routes, sizer);
+    counts.isSpout = context.getRawTopology().get_spouts().containsKey(counts.componentId);
     tasks.add(counts);
     return counts;
   }
@@ -61,10 +62,19 @@ final class Reporter {
       List<Courier> couriers = Courier.forEachDaemon(settings);
       ReportWriter writer = new ReportWriter(context, routes, supervisorConf);
       sizer.open(conf);
+      long ownTasks = context.getThisWorkerTasks().stream().filter(task -> task >= 0).count();
       while (!stopped) {
-        sampleSizes(settings.periodMillis);
+        for (long millis = 0; millis < settings.periodMillis; millis += MILLIS_IN_A_STEP) {
+          askForSize();
+          Thread.sleep(MILLIS_IN_A_STEP);
+          for (Courier courier : couriers) {
+            if (courier.wantsCounts() && tasks.size() == ownTasks) {
+              courier.offer(Courier.COUNTS, CountsWriter.write(context, tasks));
+            }
+          }
+        }
         byte[] report = writer.write(tasks);
-        couriers.forEach(courier -> courier.offer(report));
+        couriers.forEach(courier -> courier.offer(Courier.REPORTS, report));
       }
     } catch (InterruptedException e) {
       LOG.debug("The stormbridge probe stops");
@@ -76,14 +86,11 @@ final class Reporter {
   }
 
   /** Streams take turns, so that the sizer is free for each. */
-  private void sampleSizes(long periodMillis) throws InterruptedException {
+  private void askForSize() {
     List<TaskCounts.Outlet> outlets = new ArrayList<>();
     tasks.forEach(task -> Collections.addAll(outlets, task.outlets));
-    for (long millis = 0; millis < periodMillis; millis += MILLIS_BETWEEN_SIZES) {
-      if (!outlets.isEmpty()) {
-        outlets.get(Math.floorMod(sizesAsked++, outlets.size())).wantsSize = true;
-      }
-      Thread.sleep(MILLIS_BETWEEN_SIZES);
+    if (!outlets.isEmpty()) {
+      outlets.get(Math.floorMod(sizesAsked++, outlets.size())).wantsSize = true;
     }
   }
 }

@@ -3,6 +3,9 @@ package stormbridge.worker;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.function.Predicate;
+import org.apache.storm.task.WorkerTopologyContext;
+import org.apache.storm.tuple.Tuple;
 
 /**
  * What one task has executed and sent. Its executor's thread writes with no lock or fence, and the
@@ -11,7 +14,17 @@ import java.util.List;
 final class TaskCounts {
   final int taskId;
   final String componentId;
+  boolean isSpout;
   long executed;
+
+  /** Ticks and metrics that no task sent. */
+  long executedFromSystem;
+
+  /** The trees of a spout that were acked or failed. */
+  long completed;
+
+  /** Shows the worker's routes. Storm gives it only with tuples from afar, and with ticks. */
+  WorkerTopologyContext workerContext;
 
   /** Replaced whole when the task first uses a stream. */
   volatile Outlet[] outlets = {};
@@ -46,6 +59,24 @@ final class TaskCounts {
     this.componentId = componentId;
     this.routes = routes;
     this.sizer = sizer;
+  }
+
+  void executed(Tuple tuple) {
+    executed++;
+    if (tuple.getSourceTask() < 0) {
+      executedFromSystem++;
+    }
+    if (workerContext == null && tuple.getContext().getClass() == WorkerTopologyContext.class) {
+      workerContext = (WorkerTopologyContext) tuple.getContext();
+    }
+  }
+
+  /** Sums the tuples of some streams. */
+  long sent(Predicate<String> streams) {
+    return Arrays.stream(outlets)
+        .filter(outlet -> streams.test(outlet.stream))
+        .mapToLong(outlet -> Arrays.stream(outlet.sent).sum())
+        .sum();
   }
 
   /** This is kept small, so that the JIT inlines it and Storm's EmitInfo is never allocated. */

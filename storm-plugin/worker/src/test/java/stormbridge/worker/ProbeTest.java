@@ -24,6 +24,8 @@ import java.util.concurrent.TimeUnit;
 import org.apache.storm.hooks.info.BoltExecuteInfo;
 import org.apache.storm.hooks.info.EmitInfo;
 import org.apache.storm.task.TopologyContext;
+import org.apache.storm.topology.TopologyBuilder;
+import org.apache.storm.tuple.TupleImpl;
 import org.apache.storm.utils.Utils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -37,6 +39,7 @@ class ProbeTest {
 
   @TempDir Path folder;
   private final BlockingQueue<String> reports = new LinkedBlockingQueue<>();
+  private final BlockingQueue<String> counts = new LinkedBlockingQueue<>();
   private final Probe probe = new Probe();
   private HttpServer daemon;
   private Map<String, Object> conf;
@@ -54,6 +57,13 @@ class ProbeTest {
           call.sendResponseHeaders(500, -1); // It must keep reporting, whatever it hears.
           call.close();
         });
+    daemon.createContext(
+        "/v1/counts",
+        call -> {
+          counts.add(new String(call.getRequestBody().readAllBytes(), StandardCharsets.UTF_8));
+          call.sendResponseHeaders(202, -1);
+          call.close();
+        });
     daemon.start();
     conf = Utils.readDefaultConfig();
     conf.put("stormbridge.probe.hosts", List.of("127.0.0.1"));
@@ -62,27 +72,34 @@ class ProbeTest {
     conf.put(
         "stormbridge.probe.token.file",
         Files.writeString(folder.resolve("token"), "a-token\r\n").toString());
-    context =
-        new TopologyContext(
-            null,
-            conf,
-            COMPONENTS,
-            Map.of("parse", List.of(1)),
-            null,
-            null,
-            test.getDisplayName(),
-            null,
-            null,
-            1,
-            6700,
-            List.of(-1, 1, 2),
-            null,
-            null,
-            null,
-            null,
-            null,
-            null);
+    context = contextOf(1, test.getDisplayName());
     Thread.currentThread().setName("Thread-9-parse-executor[1, 1]");
+  }
+
+  private TopologyContext contextOf(int task, String topologyId) {
+    return new TopologyContext(
+        new TopologyBuilder().createTopology(),
+        conf,
+        COMPONENTS,
+        Map.of("parse", List.of(1), "total", List.of(2, 3)),
+        null,
+        null,
+        topologyId,
+        null,
+        null,
+        task,
+        6700,
+        List.of(-1, 1, 2),
+        null,
+        null,
+        null,
+        null,
+        null,
+        null);
+  }
+
+  private BoltExecuteInfo executedFrom(int task) {
+    return new BoltExecuteInfo(new TupleImpl(context, List.of(), "total", task, "default"), 1, -1L);
   }
 
   @AfterEach
@@ -114,7 +131,7 @@ class ProbeTest {
       emit("unserialisable", new Thread(), 2);
       emit("endless", endless, 2);
       emit("unheard", "", null);
-      probe.boltExecute(new BoltExecuteInfo(null, 1, -1L));
+      probe.boltExecute(executedFrom(2));
       executorInTheNextReport();
     }
     JsonObject executor = executorInTheNextReport();
@@ -131,6 +148,25 @@ class ProbeTest {
             edge.get("sized").getAsInt()));
     assertEquals(630, edge.get("sized_bytes").getAsInt(), 5);
     assertFalse(executor.toString().contains("secret"));
+  }
+
+  @Test
+  void whileTheDaemonAsksItCountsAllButTicks() throws Exception {
+    probe.prepare(conf, context);
+    emit("default", "", 2);
+    emit("__ack_init", "", 3);
+    emit("__ack_init", "", 3);
+    probe.spoutAck(null);
+    probe.boltExecute(executedFrom(2));
+    probe.boltExecute(executedFrom(-1));
+    new Probe().prepare(conf, contextOf(2, context.getStormId()));
+    for (int i = 0; i < 3; i++) {
+      assertTrue(
+          counts
+              .poll(1, TimeUnit.MINUTES)
+              .endsWith(
+                  "\"sent\":3,\"executed\":1,\"pending\":1,\"tracked_spouts\":1,\"untracked_spouts\":0}"));
+    }
   }
 
   @Test

@@ -62,6 +62,7 @@ public final class Offline {
       }
       storm.conf.putAll(SnapshotCluster.map(request.path("conf")));
       scheduler = ReflectionUtils.newInstance(request.path("scheduler").asText());
+      storm.conf.put("storm.zookeeper.servers", List.of()); // There is none to watch.
       scheduler.prepare(storm.conf, new StormMetricsRegistry());
     }
     if (storm.cluster.getSupervisors().size() > 100) {

@@ -10,6 +10,9 @@ import org.apache.storm.hooks.info.BoltAckInfo;
 import org.apache.storm.hooks.info.BoltExecuteInfo;
 import org.apache.storm.hooks.info.EmitInfo;
 import org.apache.storm.task.TopologyContext;
+import org.apache.storm.topology.TopologyBuilder;
+import org.apache.storm.tuple.Tuple;
+import org.apache.storm.tuple.TupleImpl;
 import org.apache.storm.tuple.Values;
 import org.apache.storm.utils.Utils;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -49,6 +52,7 @@ public class ProbeBenchmark {
   private final List<Object> data = new Values(1L, "x".repeat(100));
   private final List<Object> ack = new Values(1L, 2L);
   private TopologyContext context;
+  private Tuple input;
   private int next;
 
   /** JMH calls this by reflection. */
@@ -66,7 +70,7 @@ public class ProbeBenchmark {
     conf.put("stormbridge.probe.token.file", "/nonexistent");
     context =
         new TopologyContext(
-            null,
+            new TopologyBuilder().createTopology(),
             conf,
             components,
             Utils.reverseMap(components),
@@ -84,6 +88,7 @@ public class ProbeBenchmark {
             null,
             null,
             null);
+    input = new TupleImpl(context, data, "component-1", 40, "default"); // A local one costs most.
     if (probed) {
       Class<?> probe = Class.forName("stormbridge.worker.Probe");
       context.addTaskHook((ITaskHook) probe.getConstructor().newInstance());
@@ -99,7 +104,7 @@ public class ProbeBenchmark {
       new BoltAckInfo(null, 1, -1L).applyOn(context);
     }
     if (!context.getHooks().isEmpty()) {
-      new BoltExecuteInfo(null, 1, -1L).applyOn(context);
+      new BoltExecuteInfo(input, 1, -1L).applyOn(context);
     }
   }
 

@@ -36,7 +36,15 @@ final class Chain {
     return sizes.builder.createTopology();
   }
 
-  /** Its work is rounds of a hash, so it takes CPU and not time. */
+  /** Work is rounds of a hash, so it takes CPU and not time. */
+  static long work(long seed, int rounds) {
+    long hash = seed;
+    for (int i = 0; i <= rounds; i++) {
+      hash = (hash ^ hash >>> 29) * 0x9E3779B97F4A7C15L;
+    }
+    return hash;
+  }
+
   private static final class Stage extends Step {
     private static final long serialVersionUID = 1;
 
@@ -52,13 +60,9 @@ final class Chain {
 
     @Override
     public void execute(Tuple input, BasicOutputCollector collector) {
-      long hash = digest + input.getLong(0);
-      for (int i = 0; i <= rounds; i++) {
-        hash = (hash ^ hash >>> 29) * 0x9E3779B97F4A7C15L;
-      }
-      digest = hash;
+      digest = work(digest + input.getLong(0), rounds);
       for (int i = 0; i < copies; i++) {
-        collector.emit(new Values(hash + i, input.getString(1)));
+        collector.emit(new Values(digest + i, input.getString(1)));
       }
     }
   }

@@ -15,6 +15,7 @@ public final class Submit {
     StormTopology topology =
         switch (args[0]) {
           case "chain" -> Chain.build(sizes);
+          case "audit" -> Audit.build(sizes);
           case "word-count" -> WordCount.build(sizes);
           case "ad-analytics" -> AdAnalytics.build(sizes);
           case "sensor-etl" -> SensorEtl.build(sizes);

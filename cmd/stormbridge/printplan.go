@@ -3,17 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"stormbridge/cluster"
 )
 
 // printPlan writes the plan for people: for each topology a summary, its workers, and the reasons.
 func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	table := newTable(out)
 	hosts := snapshot.Hosts()
 	var started, restarts, unplaced int
 	for i := range plan.Topologies {
@@ -24,13 +20,14 @@ func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) er
 			fmt.Fprintf(table, "  evicted: %s, since %s\n", cluster.Plural(len(eviction.Stops), "worker"), printable(eviction.Why))
 		}
 		if p.Why != "" {
-			fmt.Fprintf(table, "  why: %s\n", p.Why)
+			fmt.Fprintf(table, "  why: %s\n", printable(p.Why))
 		}
 		if p.After != nil {
 			fmt.Fprintf(table, "  simulated: %s\n", printable(describePrediction(p.Before, p.After)))
 			fmt.Fprintf(table, "  from: %s\n", printable(p.Basis.Text))
 		}
 		printWarnings(table, p.Warnings)
+		printVerdict(table, p.Verdict)
 		fmt.Fprintln(table)
 		started, restarts = started+len(p.Changes), restarts+p.Restarts()
 		if p.Code != "" {
@@ -88,15 +85,23 @@ func describePrediction(before, after *cluster.Prediction) string {
 	return text
 }
 
-// printable keeps users' names from moving the cursor or forging lines in a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+func printVerdict(out *table, verdict cluster.Verdict) {
+	if m := verdict.Proposal; m != nil {
+		out.line("  proposed (%s): plan %s would %s", m.Cause, m.ID, m.Summary())
+		for _, worker := range m.Stop {
+			out.row("  - "+m.Hosts.Address(worker.Slot), worker.Executors.String())
+		}
+		for _, worker := range m.Start {
+			out.row("  + "+m.Hosts.Address(worker.Slot), worker.Executors.String())
+		}
+		if out.line("  why: %s", m.Why); m.Loses != "" {
+			out.line("  loses: %s", m.Loses)
+		}
+		if m.AtRisk != "" {
+			out.line("  at risk: %s", m.AtRisk)
 		}
 	}
-	return out.String()
+	if verdict.NotMoved.Code != "" {
+		out.line("  not moved (%s): %s", verdict.NotMoved.Code, verdict.NotMoved.Text)
+	}
 }

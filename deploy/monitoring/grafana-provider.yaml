@@ -1,0 +1,2 @@
+apiVersion: 1
+providers: [{name: stormbridge, type: file, options: {path: /dashboards}}]

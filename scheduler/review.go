@@ -1,0 +1,77 @@
+package scheduler
+
+import (
+	"slices"
+
+	"stormbridge/cluster"
+)
+
+// IsMassFailure reports whether so many of a cluster's executors were lost at once that neither its machines nor its
+// measurements can be judged.
+func IsMassFailure(lostExecutors, allExecutors int) bool {
+	const leastShare = 0.4
+	return lostExecutors > 0 && float64(lostExecutors) >= leastShare*float64(allExecutors)
+}
+
+// review adds verdicts to a round's plan. The moves of topologies in auto mode go into it, each on top of the last,
+// for as long as the cluster's restart budget lasts.
+func review(snapshot *cluster.Snapshot, plan *cluster.Plan, options Options) {
+	left, frozen := snapshot.RestartBudget(), frozenBy(snapshot)
+	for i := range plan.Topologies {
+		left -= plan.Topologies[i].Restarts()
+	}
+	var w Workbench
+	for i := range plan.Topologies {
+		t, p := &snapshot.Topologies[i], &plan.Topologies[i]
+		if len(t.Workers) == 0 || t.UnplacedCount(t.Workers) > 0 || len(p.Evictions) > 0 {
+			continue
+		}
+		if p.NotMoved = frozen; frozen.Code != "" {
+			continue
+		}
+		if w.round == nil {
+			w = NewWorkbench(resting(snapshot, plan), options)
+		}
+		if w.jobs[i].settings.Mode != cluster.Auto {
+			p.Verdict = w.Propose(t.ID)
+			continue
+		}
+		if p.Verdict = w.propose(w.jobs[i], min(left, w.jobs[i].settings.MoveBudget())); p.Proposal == nil || p.Proposal.Loses != "" {
+			continue
+		}
+		p.Make(p.Proposal)
+		p.Basis, p.Verdict, p.Warnings = &w.jobs[i].graph.Basis, cluster.Verdict{}, nil
+		w.round, left, plan.ID = nil, left-p.Restarts(), cluster.PlanID(snapshot, options.Seed)
+		moved := &job{Topology: t, settings: snapshot.Settings(t), plan: *p}
+		newRound(snapshot, options).warn(moved)
+		p.Warnings = moved.plan.Warnings
+	}
+}
+
+func frozenBy(snapshot *cluster.Snapshot) cluster.Reason {
+	var lost, all int
+	for i := range snapshot.Topologies {
+		if t := &snapshot.Topologies[i]; t.HasRun() {
+			lost, all = lost+t.UnplacedCount(t.Workers), all+t.ExecutorCount()
+		}
+	}
+	if IsMassFailure(lost, all) {
+		return cluster.Because(cluster.DeclinedFrozen, "%d of the cluster's %d executors have lost their slots", lost, all)
+	}
+	return cluster.Reason{}
+}
+
+// resting is the cluster after a plan, with the ports that it leaves marked.
+func resting(snapshot *cluster.Snapshot, plan *cluster.Plan) *cluster.Snapshot {
+	after := snapshot.After(plan)
+	after.Supervisors = slices.Clone(after.Supervisors)
+	supervisors := after.SupervisorsByID()
+	for i := range after.Topologies {
+		for _, worker := range cluster.Missing(snapshot.Topologies[i].Workers, after.Topologies[i].Workers) {
+			if s := supervisors[worker.Supervisor]; s != nil {
+				s.RestingPorts = append(slices.Clip(s.RestingPorts), worker.Port)
+			}
+		}
+	}
+	return after
+}

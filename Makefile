@@ -6,7 +6,7 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 sources = $(shell find $(1) -name target -prune -o -type f -print)
 HARNESS_JAR := testbed/jvm/harness/target/harness.jar
 
-.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-probe bench-round bench-plan calibrate thrift clean help dist/stormbridge
+.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-verbs bench-probe bench-round bench-plan calibrate thrift clean help dist/stormbridge
 
 build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and both jars, in dist/
 
@@ -50,6 +50,13 @@ bench: testbed ## Plans beside RAS, KaHIP, METIS and the optimum; needs kaffpa a
 bench-live: testbed ## Throughput and latency beside Storm's schedulers; needs root. ARGS=-quick takes 30 minutes, ARGS=-h says more
 	@go build -o .build/bench-live ./testbed/cmd/bench-live
 	@.build/bench-live $(ARGS)
+
+bench-move: testbed ## Lost tuples, restarts and pauses of moves, beside `storm rebalance`; needs root and 20 minutes
+	@go build -o .build/bench-move ./testbed/cmd/bench-move
+	@.build/bench-move $(ARGS)
+
+bench-verbs: testbed ## Time the read verbs and the pages. ARGS="-snapshot FILE" chooses the cluster
+	@go run ./testbed/cmd/bench-verbs $(ARGS)
 
 calibrate: testbed ## Fit the simulator's costs on the testbed; needs root and 40 minutes. ARGS=-h says more
 	@go build -o .build/calibrate ./testbed/cmd/calibrate

@@ -42,7 +42,7 @@ type Advice struct {
 
 const (
 	// leastGain is above what two searches of the same topology differ by.
-	leastGain = 1.1
+	leastGain = 1.04
 	// ampleHeadroom is that from which more is of no use.
 	ampleHeadroom = 4
 )

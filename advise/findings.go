@@ -20,6 +20,12 @@ func (a *adviser) bottleneck() []Advice {
 		advice.Do, advice.Gain = pending.Do, a.gainOf(a.bench, pending.topology)
 	} else {
 		advice.Do, advice.Gain = "add "+a.moreMachines, a.gainOf(a.roomier, a.Topology)
+		if workers := a.snapshot.Settings(&a.Topology).Workers; a.snapshot.Rules == cluster.RulesDefault {
+			workers += max(1, workers/4)
+			if gain := a.gainOf(a.roomier, a.setting(cluster.KeyWorkers, float64(workers), advice.Reason).topology); gain > leastGain*advice.Gain {
+				advice.Do, advice.Gain = fmt.Sprintf("%s, and storm rebalance %s -n %d", advice.Do, quoted(a.DisplayName()), workers), gain
+			}
+		}
 	}
 	advice.Gain = max(1, advice.Gain)
 	return []Advice{advice}

@@ -65,7 +65,10 @@ func spareMachines(snapshot *cluster.Snapshot) []Advice {
 		slices.ContainsFunc(snapshot.Topologies, func(t cluster.Topology) bool { return t.Basis().Code != cluster.BasisMeasured }) {
 		return nil
 	}
-	before, prices, busy := scheduler.Simulate(snapshot), map[string]float64{}, map[string]float64{}
+	before, prices, busy := scheduler.SimulateBriefly(snapshot), map[string]float64{}, map[string]float64{}
+	if slices.ContainsFunc(before.Topologies, func(t cluster.SimulatedTopology) bool { return t.Headroom < enoughHeadroom && t.Limit.Kind == cluster.LimitCPU }) {
+		return nil // It may need them.
+	}
 	isPriced := slices.ContainsFunc(snapshot.Supervisors, func(s cluster.Supervisor) bool { return s.PricePerHour() > 0 })
 	for i := range snapshot.Supervisors {
 		if s := &snapshot.Supervisors[i]; !isPriced || s.PricePerHour() > 0 {

@@ -46,6 +46,8 @@ const (
 	mostAdded, mostLoad = 10_000, 1000
 	// mostMoved bounds the topologies for which a move is looked for.
 	mostMoved = 3
+	// The effort is a tenth of the daemon's on a large cluster, since someone waits for the answer.
+	largeEffort, largeExecutors = 0.1, 2000
 )
 
 // WhatIf answers a question. It changes nothing.
@@ -54,8 +56,14 @@ func WhatIf(snapshot *cluster.Snapshot, q Question) (*Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := scheduler.Options{Seed: scheduler.DefaultSeed, PredictAll: true, ID: "what-if"}
-	before, plan := scheduler.Simulate(snapshot), scheduler.Round(changed, options)
+	effort, executors := 1.0, 0
+	for i := range snapshot.Topologies {
+		if executors += snapshot.Topologies[i].ExecutorCount(); executors > largeExecutors {
+			effort = largeEffort
+		}
+	}
+	options := scheduler.Options{Seed: scheduler.DefaultSeed, PredictAll: true, ID: "what-if", Effort: effort}
+	before, plan := scheduler.SimulateBriefly(snapshot), scheduler.Round(changed, options)
 	answer := &Answer{Topologies: []Effect{}}
 	for i, p := range plan.Topologies {
 		effect := Effect{Topology: snapshot.Topologies[i].DisplayName(), After: p.After, Started: len(p.Changes), Restarts: p.Restarts(), Reason: p.Reason}

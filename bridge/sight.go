@@ -39,7 +39,7 @@ func (d *Daemon) see(snapshot *cluster.Snapshot, plan *cluster.Plan, now time.Ti
 	const keptGaps = 3
 	next := &sight{snapshot: snapshot.After(plan).ForMeasurements(), plan: plan, at: now, calm: d.health.Calm(), keepsLeases: keepsLeases}
 	d.health.OverlayForMoves(next.snapshot, now)
-	next.simulation = sync.OnceValue(func() *cluster.Simulation { return scheduler.Simulate(next.snapshot) })
+	next.simulation = sync.OnceValue(func() *cluster.Simulation { return scheduler.SimulateBriefly(next.snapshot) })
 	if last := d.sight; last != nil && !snapshot.FirstRound {
 		next.gaps = append(slices.Clone(last.gaps[max(0, len(last.gaps)+1-keptGaps):]), now.Sub(last.at))
 	}

@@ -30,7 +30,7 @@ type View struct {
 // OfPlan is the view of a file, after its plan.
 func OfPlan(snapshot *cluster.Snapshot, plan *cluster.Plan) *View {
 	v := &View{Snapshot: snapshot.After(plan), Plan: plan, Verdicts: map[string]cluster.Verdict{}, Whys: map[string]string{}}
-	v.Simulation = scheduler.Simulate(v.Snapshot)
+	v.Simulation = scheduler.SimulateBriefly(v.Snapshot)
 	for _, p := range plan.Topologies {
 		v.Verdicts[p.ID], v.Whys[p.ID] = p.Verdict, p.Why
 	}

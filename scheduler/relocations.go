@@ -15,22 +15,24 @@ const relocationSources, relocationTargets = 3, 4
 // relocations move whole workers from busy machines to idle ones, one by one, and give an option for each count.
 // With evenOnly, a worker goes only where there are clearly fewer.
 func (p *proposer) relocations(evenOnly bool) (options []option) {
-	const mostSteps, leastGain = 16, 0.002
+	const mostSteps, leastGain, workFactor = 16, 0.002, 16
 	l := p.now.Loosened()
 	l.HardCapacity = true
 	evaluator := simulator.NewEvaluator(p.graph, p.others, len(l.Workers))
 	var affordable option
-	for steps, merit := 1, p.now.merit; steps <= mostSteps; steps++ {
+	simulations := workFactor * p.refineWork() / simulator.Work(p.graph)
+	for steps, merit := 1, p.now.merit; steps <= mostSteps && simulations > 0; steps++ {
 		var best layout.Move
 		bestMerit := merit + leastGain
 		for _, move := range p.likelyRelocations(l, evaluator) {
-			if evenOnly && l.Fleet.Workers(move.To)+2 > l.Fleet.Workers(l.MachineOf[move.What]) || !l.Try(nil, []layout.Move{move}) {
+			if simulations <= 0 || evenOnly && l.Fleet.Workers(move.To)+2 > l.Fleet.Workers(l.MachineOf[move.What]) || !l.Try(nil, []layout.Move{move}) {
 				continue
 			}
 			if merit := evaluator.Evaluate(l.Placement).Merit(); merit > bestMerit {
 				best, bestMerit = move, merit
 			}
 			l.Undo()
+			simulations--
 		}
 		if bestMerit == merit+leastGain || !l.Try(nil, []layout.Move{best}) {
 			break

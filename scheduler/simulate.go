@@ -11,13 +11,16 @@ func Simulate(snapshot *cluster.Snapshot) *cluster.Simulation {
 }
 
 // SimulateWith is Simulate on the snapshot's own empty fleet, whose costs the caller may have changed.
-func SimulateWith(snapshot *cluster.Snapshot, fleet *simulator.Fleet) *cluster.Simulation {
+func SimulateWith(snapshot *cluster.Snapshot, fleet *simulator.Fleet) *cluster.Simulation { return simulate(snapshot, fleet, true) }
+
+// SimulateBriefly leaves out the rate with every spout flat out, which takes most of the time.
+func SimulateBriefly(snapshot *cluster.Snapshot) *cluster.Simulation { return simulate(snapshot, simulator.NewFleet(snapshot), false) }
+
+func simulate(snapshot *cluster.Snapshot, fleet *simulator.Fleet, flatOut bool) *cluster.Simulation {
 	r := newRound(snapshot, Options{})
 	r.loadFleet(fleet)
-	simulation := &cluster.Simulation{Format: cluster.Format}
-	for _, j := range r.jobs {
-		simulation.Topologies = append(simulation.Topologies, r.simulate(j))
-	}
+	simulation := &cluster.Simulation{Format: cluster.Format, Topologies: make([]cluster.SimulatedTopology, len(r.jobs))}
+	inParallel(len(r.jobs), func(i int) { simulation.Topologies[i] = r.simulate(r.jobs[i], flatOut) })
 	for i := range snapshot.Supervisors {
 		machine := &r.fleet.Machines[i]
 		simulation.Supervisors = append(simulation.Supervisors, cluster.SimulatedSupervisor{
@@ -31,7 +34,7 @@ func simulatedCPU(usage simulator.Usage, machine *simulator.Machine) cluster.Sim
 	return cluster.SimulatedCPU{CPU: (usage.WorkCPU + usage.IdleCPU) / machine.CoreSpeed, IdleCPU: usage.IdleCPU / machine.CoreSpeed}
 }
 
-func (r *round) simulate(j *job) cluster.SimulatedTopology {
+func (r *round) simulate(j *job, flatOut bool) cluster.SimulatedTopology {
 	j.warnOfMeasurements()
 	result := cluster.SimulatedTopology{ID: j.ID, Basis: j.graph.Basis, Warnings: j.plan.Warnings}
 	if unplaced := j.UnplacedCount(j.held); unplaced > 0 || len(j.held) == 0 {
@@ -49,6 +52,8 @@ func (r *round) simulate(j *job) cluster.SimulatedTopology {
 	}
 	if j.graph.HasRates {
 		result.InputPerSec, result.SustainablePerSec = j.graph.InputPerSec, j.graph.InputPerSec*result.Headroom
+	}
+	if j.graph.HasRates && flatOut {
 		result.FlatOutPerSec = j.graph.InputPerSec * simulator.FlatOut(j.graph, others, j.placement)
 	}
 	return result

@@ -35,6 +35,8 @@ type Options struct {
 	// far-* are in a second rack, behind a link of LinkMbps each way, or of no limit for 0.
 	Supervisors map[string]Conf
 	LinkMbps    float64
+	// Late names hosts whose supervisors Start leaves out.
+	Late []string
 	// Cgroups puts each supervisor and its workers in a cgroup.
 	Cgroups bool
 	// StockDaemons and StockWorkers run those JVMs as production would. Otherwise they are tuned to start quickly.
@@ -181,7 +183,7 @@ func (c *Cluster) Start(ctx context.Context, nimbusConf Conf) error {
 	if err := c.StartZooKeeper(ctx); err != nil {
 		return err
 	}
-	for _, host := range c.Hosts() {
+	for _, host := range slices.DeleteFunc(c.Hosts(), func(host string) bool { return slices.Contains(c.options.Late, host) }) {
 		if err := c.StartSupervisor(host); err != nil {
 			return err
 		}
@@ -189,9 +191,14 @@ func (c *Cluster) Start(ctx context.Context, nimbusConf Conf) error {
 	if err := c.StartNimbus(ctx, nimbusConf); err != nil {
 		return err
 	}
+	return c.AwaitSupervisors(ctx)
+}
+
+// AwaitSupervisors waits until all that were started have joined.
+func (c *Cluster) AwaitSupervisors(ctx context.Context) error {
 	return c.Await(ctx, "the supervisors to join", func() error {
 		state, err := nimbusclient.ReadState(ctx, c.client)
-		if err == nil && len(state.Supervisors) < len(c.supervisorConfs) {
+		if err == nil && len(state.Supervisors) < len(c.Supervisors) {
 			err = fmt.Errorf("%d have joined", len(state.Supervisors))
 		}
 		return err

@@ -112,6 +112,7 @@ func TestMoves(t *testing.T) {
 		l.awaitStep(control.Draining)
 		l.Daemon.Kill()
 		l.Nimbus.Kill()
+		l.must(l.StartNimbus(l.ctx, nil)) // As a standby now. It is the only seed, through which supervisors find the leader.
 		l.Nimbus, l.Daemon = standby.Nimbus, standby.Daemon
 		l.await("the move to end", func() error {
 			if state := l.state(); state.Moving != nil {

@@ -35,7 +35,7 @@ func (c *Cluster) submit(ctx context.Context, conf Conf, mainAndArgs ...string) 
 	return c.runClient(ctx, append([]string{"-Dstorm.jar=" + c.samplesJar, "-Dstorm.options=" + strings.Join(options, ",")}, mainAndArgs...)...)
 }
 
-// Rebalance is `storm rebalance NAME -w 0`, with that command's -n and -e. It returns after the round.
+// Rebalance is `storm rebalance NAME -w 0`, with that command's -w, -n and -e. It returns after the round.
 func (c *Cluster) Rebalance(ctx context.Context, name string, arguments ...string) error {
 	return c.runClient(ctx, append([]string{"stormbridge.harness.Admin", "rebalance", name}, arguments...)...)
 }

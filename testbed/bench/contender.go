@@ -35,13 +35,18 @@ type Key struct {
 	Tuning    string    `json:"tuning,omitempty"`
 	// NoSpin has idle bolts sleep at once, where Storm's stock wait strategy first spins.
 	NoSpin bool `json:"no_spin,omitzero"`
-	Repeat int  `json:"repeat"`
+	// Advised follows the advice from the run of First, which itself has none to follow.
+	Advised bool `json:"advised,omitzero"`
+	Repeat  int  `json:"repeat"`
 }
 
 func (k Key) String() string {
 	text := fmt.Sprintf("%s under %s", k.Scenario, strings.TrimSpace(string(k.Contender)+" "+k.Tuning))
 	if k.NoSpin {
 		return text + ", spinning off"
+	}
+	if k.Advised {
+		return text + ", in the pass with advice"
 	}
 	return fmt.Sprint(text, ", repeat ", k.Repeat)
 }
@@ -52,7 +57,10 @@ func (k Key) setup(scenario *Scenario, stateDir string) Setup {
 	setup := Setup{TopologyConf: scenario.RASTunings[k.Tuning].With()}
 	setup.Stages = []Stage{{0, scenario.Cores, saturatedSecs}, {scenario.PacedTuplesPerSec, scenario.Cores, pacedSecs}}
 	if k.NoSpin {
-		setup.TopologyConf[cluster.KeyBoltSpins], setup.Stages = 0, setup.Stages[:1] // Only its throughput is reported.
+		setup.TopologyConf[cluster.KeyBoltSpins] = 0
+	}
+	if k.NoSpin || k.Advised && k.Contender != First {
+		setup.Stages = setup.Stages[:1] // Only its throughput is reported.
 	}
 	switch k.Contender {
 	case Default, Control:

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"stormbridge/advise"
 	"stormbridge/bridge"
 	"stormbridge/cluster"
 	"stormbridge/nimbusclient"
@@ -35,6 +36,8 @@ type Setup struct {
 	// StateDir is the daemon's. With none, no daemon and no probe run.
 	StateDir string
 	Stages   []Stage
+	// Advice is followed as the topologies are submitted.
+	Advice []advise.Advice
 }
 
 // Stage is a stretch at one pace, 0 for flat out, under each host's quota.
@@ -56,6 +59,8 @@ type Outcome struct {
 	Workers [][]cluster.Worker `json:"workers"`
 	// Profiled is the daemon's snapshot at the end, if one ran.
 	Profiled *cluster.Snapshot `json:"profiled,omitzero"`
+	// Advice is that on the same snapshot, as far as a command or a setting follows it.
+	Advice []advise.Advice `json:"advice,omitempty"`
 }
 
 // Phase is what came of a stage.
@@ -116,7 +121,7 @@ func Run(ctx context.Context, scenario *Scenario, setup Setup) (*Outcome, error)
 		return nil, errors.Join(err, errors.New("a worker restarted during the run"))
 	}
 	if setup.StateDir != "" {
-		outcome.Profiled, err = r.profiled(ctx)
+		err = r.profile(ctx, outcome)
 	}
 	return outcome, err
 }
@@ -132,7 +137,7 @@ func (r *run) start(ctx context.Context, setup Setup) error {
 	}
 	conf := r.scenario.Conf.With(setup.TopologyConf, testbed.Conf{"testbed.components": r.scenario.Components, "testbed.meter.dir": r.meter})
 	for _, name := range r.scenario.TopologyNames() {
-		if err := r.SubmitApp(ctx, r.scenario.App, name, conf); err != nil {
+		if err := r.SubmitApp(ctx, r.scenario.App, name, conf.With(following(setup.Advice, name))); err != nil {
 			return err
 		}
 	}
@@ -186,15 +191,30 @@ func (r *run) placement(ctx context.Context) (placement [][]cluster.Worker, err 
 	return placement, nil
 }
 
-// profiled also stops the daemon, which saves its profiles.
-func (r *run) profiled(ctx context.Context) (*cluster.Snapshot, error) {
+func following(advice []advise.Advice, topologyName string) testbed.Conf {
+	executors := map[string]int{}
+	conf := testbed.Conf{"testbed.executors": executors}
+	for _, piece := range advice {
+		if piece.Topology == topologyName {
+			maps.Copy(executors, piece.Executors)
+			for key, value := range piece.Config {
+				conf[key] = int(value)
+			}
+		}
+	}
+	return conf
+}
+
+// profile also stops the daemon, which saves its profiles.
+func (r *run) profile(ctx context.Context, outcome *Outcome) error {
 	if strings.Contains(r.Nimbus.Log(), "fallback applied") {
-		return nil, errors.New("the shim fell back, so the placement is not the daemon's")
+		return errors.New("the shim fell back, so the placement is not the daemon's")
 	}
 	snapshot, err := bridge.Client{Conf: r.ClientConf()}.Snapshot(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	outcome.Advice = slices.DeleteFunc(advise.Cluster(snapshot, func() {}), func(a advise.Advice) bool { return len(a.Config)+len(a.Executors) == 0 })
 	for i := range snapshot.Supervisors {
 		snapshot.Supervisors[i].ID, snapshot.Supervisors[i].Host = snapshot.Supervisors[i].Host, ""
 	}
@@ -202,7 +222,8 @@ func (r *run) profiled(ctx context.Context) (*cluster.Snapshot, error) {
 		snapshot.Topologies[i].Workers = nil
 	}
 	snapshot.Sort()
-	return snapshot, r.Daemon.Stop()
+	outcome.Profiled = snapshot
+	return r.Daemon.Stop()
 }
 
 // measureWarm starts a stage again if the JIT did. A change of pace can take code down a path that was never

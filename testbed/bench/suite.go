@@ -19,8 +19,8 @@ type Suite struct {
 	Scenarios  []*Scenario
 	Contenders []Contender
 	Repeats    int
-	// NoSpin adds one pass with spinning off.
-	NoSpin bool
+	// NoSpin adds one pass with spinning off, and Advised one that follows `stormbridge advise`.
+	NoSpin, Advised bool
 	// LastStart is the time after which no run starts.
 	LastStart time.Time
 
@@ -31,13 +31,17 @@ type Suite struct {
 
 // Run goes repeat by repeat, so that a slow hour of the machine falls on all contenders alike.
 func (s *Suite) Run(ctx context.Context) error {
-	for pass := 1; pass <= s.Repeats+1; pass++ {
-		key := Key{Repeat: pass}
-		if pass > s.Repeats {
-			if key = (Key{Repeat: 1, NoSpin: true}); !s.NoSpin {
-				break
-			}
-		}
+	var passes []Key
+	for repeat := 1; repeat <= s.Repeats; repeat++ {
+		passes = append(passes, Key{Repeat: repeat})
+	}
+	if s.NoSpin {
+		passes = append(passes, Key{Repeat: 1, NoSpin: true})
+	}
+	if s.Advised {
+		passes = append(passes, Key{Repeat: 1, Advised: true})
+	}
+	for _, key := range passes {
 		for _, scenario := range s.Scenarios {
 			key.Scenario = scenario.Name
 			if err := s.runContenders(ctx, scenario, key); err != nil {
@@ -61,7 +65,11 @@ func (s *Suite) runContenders(ctx context.Context, scenario *Scenario, key Key) 
 		first.Contender = First
 		s.Results = slices.DeleteFunc(s.Results, func(r Result) bool { return r.Key == first })
 	}
-	for _, key.Contender = range s.Contenders {
+	contenders := slices.Clone(s.Contenders)
+	if key.Advised { // The peers need our advice.
+		slices.SortStableFunc(contenders, func(a, b Contender) int { return min(0, slices.Index(Ours, b)) - min(0, slices.Index(Ours, a)) })
+	}
+	for _, key.Contender = range contenders {
 		for _, key.Tuning = range s.tunings(scenario, key) {
 			if s.Results.has(key) {
 				continue
@@ -70,7 +78,13 @@ func (s *Suite) runContenders(ctx context.Context, scenario *Scenario, key Key) 
 			if started.After(s.LastStart) && key.Contender != Measured {
 				return ErrOutOfTime
 			}
-			outcome, err := Run(ctx, scenario, key.setup(scenario, stateDir))
+			setup := key.setup(scenario, stateDir)
+			if first := s.Results.find(Key{Scenario: scenario.Name, Contender: First, Advised: true, Repeat: 1}); key.Advised && first != nil {
+				setup.Advice = first.Advice
+			} else if key.Advised && key.Contender != First {
+				return fmt.Errorf("%v: there is no advice until first has run in this pass", key)
+			}
+			outcome, err := Run(ctx, scenario, setup)
 			if err != nil {
 				return fmt.Errorf("%v: %w", key, err)
 			}
@@ -78,6 +92,9 @@ func (s *Suite) runContenders(ctx context.Context, scenario *Scenario, key Key) 
 				key, outcome.Saturated().Total(), outcome.Phases[len(outcome.Phases)-1].P99Millis, time.Since(started).Seconds())
 			if key != (Key{Scenario: scenario.Name, Contender: First, Repeat: 1}) {
 				outcome.Profiled = nil // Forecasts uses that one alone.
+			}
+			if !key.Advised || key.Contender != First {
+				outcome.Advice = nil
 			}
 			s.Results = append(s.Results, Result{key, *outcome})
 			if err := WriteLines(s.Path, s.Results); err != nil {
@@ -90,11 +107,11 @@ func (s *Suite) runContenders(ctx context.Context, scenario *Scenario, key Key) 
 
 func (s *Suite) tunings(scenario *Scenario, key Key) []string {
 	switch {
-	case key.Contender == Control && (scenario != s.Scenarios[0] || key.Repeat > 1 || key.NoSpin):
+	case key.Contender == Control && (scenario != s.Scenarios[0] || key.Repeat > 1 || key.NoSpin || key.Advised):
 		return nil // Once is enough.
 	case key.Contender != TunedRAS:
 		return []string{""}
-	case key.Repeat == 1 && !key.NoSpin:
+	case key.Repeat == 1 && !key.NoSpin && !key.Advised:
 		return slices.Sorted(maps.Keys(scenario.RASTunings))
 	}
 	return []string{s.Results.bestTuning(scenario.Name)}

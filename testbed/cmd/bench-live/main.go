@@ -27,6 +27,7 @@ var (
 	contenderNames = flag.String("contenders", "first,measured,control", "of default, stock-ras, tuned-ras, first, measured and control; peers that are not named keep their results")
 	repeats        = flag.Int("repeats", 3, "runs of each")
 	noSpin         = flag.Bool("no-spin", true, "add a pass with spinning off")
+	advised        = flag.Bool("advised", false, "add a pass that follows our advice")
 	quick          = flag.Bool("quick", false, "the 30-minute subset: one repeat of "+quickScenarios+", with spinning on")
 	budget         = flag.Duration("for", 48*time.Hour, "start no run after this long")
 	path           = flag.String("results", "", "the file to resume from and add to (default: one in .build for this very build)")
@@ -64,7 +65,7 @@ func run(ctx context.Context) error {
 }
 
 func newSuite() (suite *bench.Suite, err error) {
-	suite = &bench.Suite{Repeats: *repeats, NoSpin: *noSpin && !*quick, Path: *path, Progress: os.Stderr, LastStart: time.Now().Add(*budget)}
+	suite = &bench.Suite{Repeats: *repeats, NoSpin: *noSpin && !*quick, Advised: *advised, Path: *path, Progress: os.Stderr, LastStart: time.Now().Add(*budget)}
 	if *quick {
 		suite.Repeats, *scenarioNames = 1, cmp.Or(*scenarioNames, quickScenarios)
 	}

@@ -16,7 +16,7 @@ public final class Admin {
   private Admin() {}
 
   /**
-   * Takes `kill NAME`, `resources NAME FILE`, or `rebalance NAME [-n WORKERS] [-e
+   * Takes `kill NAME`, `resources NAME FILE`, or `rebalance NAME [-w SECS] [-n WORKERS] [-e
    * COMPONENT=EXECUTORS]...`. A rebalance returns once Nimbus has run its round.
    */
   public static void main(String[] args) throws Exception {
@@ -44,6 +44,8 @@ public final class Admin {
       for (int i = 2; i < args.length; i += 2) {
         if (args[i].equals("-n")) {
           options.set_num_workers(Integer.parseInt(args[i + 1]));
+        } else if (args[i].equals("-w")) {
+          options.set_wait_secs(Integer.parseInt(args[i + 1]));
         } else {
           String[] count = args[i + 1].split("=");
           options.put_to_num_executors(count[0], Integer.parseInt(count[1]));

@@ -23,6 +23,16 @@ public final class Submit {
           case "page-views" -> PageViews.build(sizes);
           default -> throw new IllegalArgumentException("no application is named " + args[0]);
         };
+    // Advice names Storm's components, which under Trident are not the scenario's.
+    if (Utils.readCommandLineOpts().get("testbed.executors") instanceof Map<?, ?> counts) {
+      counts.forEach(
+          (id, count) ->
+              topology
+                  .get_bolts()
+                  .get(id)
+                  .get_common()
+                  .set_parallelism_hint(((Number) count).intValue()));
+    }
     StormSubmitter.submitTopology(args[1], Map.of(), topology);
   }
 }

@@ -27,6 +27,13 @@ linters:
             - {pkg: time, desc: the core has no clock}
             - {pkg: stormbridge/bridge, desc: imports run one way}
             - {pkg: stormbridge/nimbusclient, desc: imports run one way}
+        told-the-time:
+          files: ["**/control/**", "**/advise/**", "**/insight/**", "!$test"]
+          deny:
+            - {pkg: os, desc: these touch no file}
+            - {pkg: net, desc: these touch no network}
+            - {pkg: stormbridge/bridge, desc: imports run one way}
+            - {pkg: stormbridge/nimbusclient, desc: imports run one way}
         product:
           files: ["!**/testbed/**"]
           deny:

@@ -105,12 +105,16 @@ func (a *adviser) moreExecutors() (changes []change) {
 }
 
 func (a *adviser) fewerExecutors(hosts int) (changes []change) {
-	for _, least := range distinct(0, 1, hosts/2, hosts) {
+	// Counts that divide among the hosts load them evenly.
+	for _, multiple := range distinct(0, 1, hosts/2, hosts) {
 		counts, spared := map[string]int{}, 0
 		for i := range a.Components {
-			if c := &a.Components[i]; a.isResizable(c) && max(least, a.executorsNeeded(c)) < c.Executors {
-				counts[c.ID] = max(least, a.executorsNeeded(c))
-				spared += c.Executors - counts[c.ID]
+			c := &a.Components[i]
+			if !a.isResizable(c) {
+				continue
+			}
+			if count := multiple * (1 + max(0, a.executorsNeeded(c)-1)/multiple); count < c.Executors {
+				counts[c.ID], spared = count, spared+c.Executors-count
 			}
 		}
 		if spared > 0 && (len(changes) == 0 || !maps.Equal(counts, changes[len(changes)-1].Executors)) {

@@ -66,7 +66,9 @@ func spareMachines(snapshot *cluster.Snapshot) []Advice {
 		return nil
 	}
 	before, prices, busy := scheduler.SimulateBriefly(snapshot), map[string]float64{}, map[string]float64{}
-	if slices.ContainsFunc(before.Topologies, func(t cluster.SimulatedTopology) bool { return t.Headroom < enoughHeadroom && t.Limit.Kind == cluster.LimitCPU }) {
+	if slices.ContainsFunc(before.Topologies, func(t cluster.SimulatedTopology) bool {
+		return t.Headroom < enoughHeadroom && t.Limit.Kind == cluster.LimitCPU
+	}) {
 		return nil // It may need them.
 	}
 	isPriced := slices.ContainsFunc(snapshot.Supervisors, func(s cluster.Supervisor) bool { return s.PricePerHour() > 0 })

@@ -75,7 +75,7 @@ func TestThePageInABrowser(t *testing.T) {
 	}))
 	defer site.Close()
 	document, _ = browse(t, strings.Replace(site.URL, "127.0.0.1", "site.example", 1))
-	notes := document[strings.Index(document, "</script>"):]
+	_, notes, _ := strings.Cut(document, "</script>")
 	assert.Equal(t, 4, strings.Count(notes, "blocked"), notes)
 	assert.Contains(t, notes, "posted")
 	assert.Nil(t, read[insight.Status](o, "status").Paused)

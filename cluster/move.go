@@ -98,11 +98,11 @@ func digest(values ...any) string {
 func Shape(workers []Worker, hosts func(supervisorID string) string) string {
 	var parts []string
 	for _, worker := range workers {
-		part := hosts(worker.Supervisor)
+		part := []string{hosts(worker.Supervisor)}
 		for _, id := range slices.Sorted(maps.Keys(worker.Executors)) {
-			part += fmt.Sprintf(" %q%d", id, len(worker.Executors[id]))
+			part = append(part, fmt.Sprintf("%q%d", id, len(worker.Executors[id])))
 		}
-		parts = append(parts, part)
+		parts = append(parts, strings.Join(part, " "))
 	}
 	return digest(sorted(parts))
 }

@@ -191,6 +191,11 @@ type Component struct {
 	PinnedTo []string `json:"pinned_to,omitempty"`
 }
 
+// IsPinned reports whether one of its workers holds a pinned component.
+func (t *Topology) IsPinned(worker Worker) bool {
+	return slices.ContainsFunc(t.Components, func(c Component) bool { return len(c.PinnedTo) > 0 && len(worker.Executors[c.ID]) > 0 })
+}
+
 // KeptTo lists the hosts that one of its components keeps to, if any, and gives them a tag that no user can write.
 func (t *Topology) KeptTo(c *Component) (hosts []string, tag string) {
 	if hosts = c.PinnedTo; len(hosts) == 0 {

@@ -116,8 +116,10 @@ func (t *Turn) advance() {
 		t.awaitRound(topology)
 	case m.Move.Applied(topology.Workers) == nil || topology.UnplacedCount(topology.Workers) > 0:
 		t.giveUp(cluster.Because(HeldStale, "the topology's workers changed meanwhile"))
-	case t.pausedBy(m.Move) != nil || m.Move.Cause == cluster.CauseDrain && !t.drainOf(m.Move).Drain:
+	case t.pausedBy(m.Move) != nil || slices.ContainsFunc(m.Move.Stop, topology.IsPinned) || m.Move.Cause == cluster.CauseDrain && !t.drainOf(m.Move).Drain:
 		t.giveUp(cluster.Because(FailedInterrupted, "an operator called it off"))
+	case m.Step == Readying && t.since(m.StepAt) > t.ProbePeriod+3*t.RoundPeriod+startPatience:
+		t.giveUp(cluster.Because(FailedTimeout, "the daemon was away for too long for the plan to be trusted"))
 	case m.Step == Readying:
 		t.ready(topology, status)
 	case m.Step == Draining:

@@ -1,6 +1,8 @@
 package control
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -132,12 +134,9 @@ func (t *Turn) record(topology string, change func(*Record)) {
 	t.Records[topology] = record
 }
 
-// forget drops the records of topologies that have not moved for long.
+// forget drops the records of topologies that have gone and not come back.
 func (t *Turn) forget() {
 	const after = 30 * 24 * time.Hour
-	for name, record := range t.Records {
-		if t.since(record.TriedAt) > max(after, t.cooldown()) && record.Balance == (Balance{}) || t.since(record.TriedAt) > 12*after {
-			delete(t.Records, name)
-		}
-	}
+	names := t.Snapshot.TopologyNames()
+	maps.DeleteFunc(t.Records, func(name string, r Record) bool { return t.since(r.TriedAt) > after && !slices.Contains(names, name) })
 }

@@ -603,6 +603,8 @@ components:
           type:
             - array
             - "null"
+        last_move:
+          $ref: "#/components/schemas/Outcome"
         mode:
           type: string
         moving:

@@ -47,6 +47,7 @@ type Status struct {
 	Frozen         cluster.Reason    `json:"frozen,omitzero"`
 	Paused         *control.Note     `json:"paused,omitzero"`
 	Moving         *Progress         `json:"moving,omitzero"`
+	LastMove       *control.Outcome  `json:"last_move,omitzero"`
 	HostCount      int               `json:"host_count"`
 	WorkerCount    int               `json:"worker_count"`
 	// PricePerHour is that of the priced hosts that run any worker.
@@ -105,6 +106,9 @@ func (v *View) Status() *Status {
 	if v.Turn != nil {
 		if s.Frozen, s.Paused = v.Turn.Freeze(), v.Turn.Paused; v.Turn.Moving != nil {
 			s.Moving = ProgressOf(v.Turn.State, v.Turn.Moving.ID())
+		}
+		if count := len(v.Turn.Outcomes); count > 0 {
+			s.LastMove = &v.Turn.Outcomes[count-1]
 		}
 	}
 	for _, t := range s.Topologies {

@@ -197,7 +197,9 @@ func (r *round) formerLayout(j *job, others *simulator.Fleet) *layout.Layout {
 	if !j.rebalanced || j.UnplacedCount(j.held) > 0 {
 		return nil
 	}
-	l := layout.New(r.problem(j, others, j.held), "its former placement")
+	open := *j
+	open.sparesWorkers = false // So that Reopenable shows which slots are still offered.
+	l := layout.New(r.problem(&open, others, j.held), "its former placement")
 	if len(l.Reopenable) < len(l.Workers) || len(l.Workers) > l.MaxWorkers {
 		return nil
 	}

@@ -55,7 +55,7 @@ func (w Workbench) propose(j *job, budget int) cluster.Verdict {
 	if slices.ContainsFunc(j.Workers, w.isDraining) {
 		return p.drain()
 	}
-	if !slices.ContainsFunc(j.Workers, func(worker cluster.Worker) bool { return !j.isPinned(worker) }) {
+	if !slices.ContainsFunc(j.Workers, func(worker cluster.Worker) bool { return !j.IsPinned(worker) }) {
 		return decline(cluster.DeclinedPinned, "each of its workers holds a pinned component")
 	}
 	if len(j.ConfinedTo) > 0 {
@@ -84,7 +84,7 @@ func newProposer(w Workbench, j *job, budget int) *proposer {
 	// A worker that changes starts anew, which a closed machine does not allow.
 	var movable []cluster.Worker
 	for _, worker := range j.Workers {
-		if j.isPinned(worker) || !p.others.Machines[p.others.IndexOf(worker.Supervisor)].Assignable {
+		if j.IsPinned(worker) || !p.others.Machines[p.others.IndexOf(worker.Supervisor)].Assignable {
 			p.ordered = append(p.ordered, worker)
 		} else {
 			movable = append(movable, worker)

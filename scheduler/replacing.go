@@ -23,7 +23,7 @@ func (p *proposer) released(workers []cluster.Worker) *job {
 
 // replacing is the option of that, if there is room.
 func (p *proposer) replacing(workers []cluster.Worker, why string) []option {
-	if len(workers) == 0 || slices.ContainsFunc(workers, p.isPinned) {
+	if len(workers) == 0 || slices.ContainsFunc(workers, p.IsPinned) {
 		return nil
 	}
 	placed := p.released(workers)
@@ -35,7 +35,7 @@ func (p *proposer) replacing(workers []cluster.Worker, why string) []option {
 
 // drain takes one worker off a host that is draining.
 func (p *proposer) drain() cluster.Verdict {
-	index := slices.IndexFunc(p.Workers, func(w cluster.Worker) bool { return p.isDraining(w) && !p.isPinned(w) })
+	index := slices.IndexFunc(p.Workers, func(w cluster.Worker) bool { return p.isDraining(w) && !p.IsPinned(w) })
 	if index < 0 {
 		return decline(cluster.DeclinedPinned, "its worker on the draining host holds a pinned component; unpin it")
 	}

@@ -21,34 +21,43 @@ func review(snapshot *cluster.Snapshot, plan *cluster.Plan, options Options) {
 		left -= plan.Topologies[i].Restarts()
 	}
 	var w Workbench
-	for i := range plan.Topologies {
-		t, p := &snapshot.Topologies[i], &plan.Topologies[i]
-		if len(t.Workers) == 0 || t.UnplacedCount(t.Workers) > 0 || len(p.Evictions) > 0 {
-			continue
-		}
-		if p.NotMoved = frozen; frozen.Code != "" {
-			continue
-		}
+	var proposing []int
+	bench := func() Workbench {
 		if w.round == nil {
 			w = NewWorkbench(resting(snapshot, plan), options)
 		}
-		if w.jobs[i].settings.Mode != cluster.Auto {
-			p.Verdict = w.Propose(t.ID)
-			continue
-		}
-		if p.Verdict = w.propose(w.jobs[i], min(left, w.jobs[i].settings.MoveBudget())); p.Proposal == nil || p.Proposal.Loses != "" {
-			continue
-		}
-		p.Make(p.Proposal)
-		p.Basis, p.Verdict, p.Warnings = &w.jobs[i].graph.Basis, cluster.Verdict{}, nil
-		w.round, left, plan.ID = nil, left-p.Restarts(), cluster.PlanID(snapshot, options.Seed)
-		moved := &job{Topology: t, settings: snapshot.Settings(t), plan: *p}
-		newRound(snapshot, options).warn(moved)
-		p.Warnings = moved.plan.Warnings
+		return w
 	}
+	for i := range plan.Topologies {
+		t, p := &snapshot.Topologies[i], &plan.Topologies[i]
+		switch settings := snapshot.Settings(t); {
+		case len(t.Workers) == 0 || t.UnplacedCount(t.Workers) > 0 || len(p.Evictions) > 0:
+		case frozen.Code != "":
+			p.NotMoved = frozen
+		case settings.Mode != cluster.Auto:
+			proposing = append(proposing, i)
+		default:
+			if p.Verdict = bench().propose(bench().jobs[i], min(left, settings.MoveBudget())); p.Proposal != nil && p.Proposal.Loses == "" {
+				moved := job{Topology: t, settings: settings, plan: cluster.TopologyPlan{ID: t.ID, Workers: t.Workers, Basis: &w.jobs[i].graph.Basis}}
+				moved.plan.Make(p.Proposal)
+				w.warn(&moved)
+				*p, w.round, left, plan.ID = moved.plan, nil, left-moved.plan.Restarts(), cluster.PlanID(snapshot, options.Seed)
+			}
+		}
+	}
+	if len(proposing) > 0 {
+		bench()
+	}
+	inParallel(len(proposing), func(i int) {
+		p := &plan.Topologies[proposing[i]]
+		p.Verdict = w.Propose(p.ID)
+	})
 }
 
 func frozenBy(snapshot *cluster.Snapshot) cluster.Reason {
+	if snapshot.FirstRound {
+		return cluster.Because(cluster.DeclinedFrozen, "Nimbus has only just taken over")
+	}
 	var lost, all int
 	for i := range snapshot.Topologies {
 		if t := &snapshot.Topologies[i]; t.HasRun() {

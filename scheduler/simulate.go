@@ -11,10 +11,14 @@ func Simulate(snapshot *cluster.Snapshot) *cluster.Simulation {
 }
 
 // SimulateWith is Simulate on the snapshot's own empty fleet, whose costs the caller may have changed.
-func SimulateWith(snapshot *cluster.Snapshot, fleet *simulator.Fleet) *cluster.Simulation { return simulate(snapshot, fleet, true) }
+func SimulateWith(snapshot *cluster.Snapshot, fleet *simulator.Fleet) *cluster.Simulation {
+	return simulate(snapshot, fleet, true)
+}
 
 // SimulateBriefly leaves out the rate with every spout flat out, which takes most of the time.
-func SimulateBriefly(snapshot *cluster.Snapshot) *cluster.Simulation { return simulate(snapshot, simulator.NewFleet(snapshot), false) }
+func SimulateBriefly(snapshot *cluster.Snapshot) *cluster.Simulation {
+	return simulate(snapshot, simulator.NewFleet(snapshot), false)
+}
 
 func simulate(snapshot *cluster.Snapshot, fleet *simulator.Fleet, flatOut bool) *cluster.Simulation {
 	r := newRound(snapshot, Options{})

@@ -109,15 +109,11 @@ func (w Workbench) allows(j *job, m *cluster.Move) error {
 	switch budget := j.settings.MoveBudget(); {
 	case m.Restarts() > budget:
 		return fmt.Errorf("it would stop %s, and the restart budget is %d", cluster.Plural(m.Restarts(), "worker"), budget)
-	case slices.ContainsFunc(m.Stop, j.isPinned):
+	case slices.ContainsFunc(m.Stop, j.IsPinned):
 		return errors.New("it would restart a pinned component")
 	}
 	_, err := asItRuns(w.snapshot).With(w.snapshot, m)
 	return err
-}
-
-func (j *job) isPinned(worker cluster.Worker) bool {
-	return slices.ContainsFunc(j.Components, func(c cluster.Component) bool { return len(c.PinnedTo) > 0 && len(worker.Executors[c.ID]) > 0 })
 }
 
 func (r *round) isDraining(worker cluster.Worker) bool {

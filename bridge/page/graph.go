@@ -121,10 +121,11 @@ func (g *graph) arrange() {
 		columns[n.column] = append(columns[n.column], n)
 		g.Height = max(g.Height, len(columns[n.column])*rowStep-(rowStep-nodeHeight)+2*margin)
 	}
+	const heightInView = 540 // A taller graph scrolls, and must show its spouts before it does.
 	for index, column := range columns {
 		slices.SortStableFunc(column, func(a, b *node) int { return cmp.Or(a.sendersY()-b.sendersY(), cmp.Compare(a.Title, b.Title)) })
 		for row, n := range column {
-			n.X, n.Y = margin+index*columnStep, (g.Height-len(column)*rowStep+rowStep-nodeHeight)/2+row*rowStep
+			n.X, n.Y = margin+index*columnStep, max(margin, (min(g.Height, heightInView)-len(column)*rowStep+rowStep-nodeHeight)/2)+row*rowStep
 		}
 	}
 	g.Width = max(0, len(columns)-1)*columnStep + nodeWidth + 2*margin

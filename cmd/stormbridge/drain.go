@@ -11,6 +11,7 @@ import (
 
 	"stormbridge/bridge"
 	"stormbridge/cluster"
+	"stormbridge/control"
 	"stormbridge/insight"
 )
 
@@ -65,6 +66,8 @@ func followDrain(v *verb, names []string) error {
 		switch {
 		case len(hosts) < len(names):
 			return exitError{exitRefused, errors.New("someone has ended the drain")}
+		case status.LastMove != nil && status.LastMove.Code == control.FailedNotStarted && status.LastMove.At.After(startedAt):
+			return exitError{exitRefused, fmt.Errorf("%s: %s", status.LastMove.Topology, status.LastMove.Text)}
 		case left == 0 && !isLastMove:
 			return v.print(hosts, func(out *table) { out.line("%s: drained", cluster.Some(names)) })
 		case time.Since(stalledAt) > stallPatience:

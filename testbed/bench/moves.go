@@ -174,8 +174,8 @@ func (m *mover) saturated() (tuplesPerSec float64, err error) {
 	return float64(last.Emitted-first.Emitted) / stageTime.Seconds(), err
 }
 
-// Drains takes a host from under each kind of topology in turn.
-func Drains(ctx context.Context, out io.Writer) (missed error) {
+// Drains takes a host from under each kind of topology in turn, if its name holds the given text.
+func Drains(ctx context.Context, out io.Writer, named string) (missed error) {
 	m, err := newMover(ctx, testbed.Options{}, 2, nil)
 	if err != nil {
 		return err
@@ -191,8 +191,13 @@ func Drains(ctx context.Context, out io.Writer) (missed error) {
 	}{
 		{"acked", "", pace, acked}, {"unacked", "", pace, unacked}, {"acked-saturated", "", testbed.FlatOut, acked}, {"unacked-saturated", "", testbed.FlatOut, unacked},
 		{"acked-no-probe", "", pace, acked.With(testbed.Conf{"topology.auto.task.hooks": []string{}})},
-		{"acked-windowed", "window", pace, acked}, {"unacked-windowed", "window", pace, unacked}, {"stateful", "stateful", pace, acked},
+		{"acked-windowed", "window", pace, acked}, {"unacked-windowed", "window", pace, unacked},
+		// Storm does not register what its checkpoints send between workers.
+		{"stateful", "stateful", pace, acked.With(testbed.Conf{"topology.kryo.register": []string{"org.apache.storm.spout.CheckPointState$Action"}})},
 	} {
+		if !strings.Contains(kind.name, named) {
+			continue
+		}
 		stages := []testbed.Stage{{ID: "read", Executors: 2}, {ID: "work", Executors: 2, Kind: kind.stage, Grouping: "fields", Work: 10_000}, {ID: "tick-off", Executors: 2, Grouping: "fields"}}
 		if err := cmp.Or(m.submit(kind.name, stages, kind.pace, sleepy.With(kind.conf, testbed.Conf{"topology.workers": 2})), m.AwaitLeading(ctx), m.awaitWhole()); err != nil {
 			return err

@@ -14,11 +14,14 @@ import (
 	"stormbridge/testbed/bench"
 )
 
-var parts = map[string]func(context.Context, io.Writer) error{"take-over": bench.TakeOver, "drains": bench.Drains, "joins": bench.Joins}
-
 func main() {
 	chosen := flag.String("parts", "take-over,drains,joins", "which to run")
+	named := flag.String("named", "", "drain only the topologies whose names hold this")
 	flag.Parse()
+	parts := map[string]func(context.Context, io.Writer) error{
+		"take-over": bench.TakeOver, "joins": bench.Joins,
+		"drains": func(ctx context.Context, out io.Writer) error { return bench.Drains(ctx, out, *named) },
+	}
 	testbed.MainIsolated("bench-move", func(ctx context.Context) (err error) {
 		for name := range strings.SplitSeq(*chosen, ",") {
 			if parts[name] == nil {

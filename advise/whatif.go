@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"stormbridge/cluster"
 	"stormbridge/scheduler"
@@ -76,10 +77,12 @@ func WhatIf(snapshot *cluster.Snapshot, q Question) (*Answer, error) {
 	if q.Add > 0 || q.Load > 1 {
 		after := changed.After(plan)
 		bench := scheduler.NewWorkbench(after, options)
+		var searches sync.WaitGroup
 		for i := range min(mostMoved, len(plan.Topologies)) {
 			t, _ := after.FindTopology(answer.Topologies[i].Topology) // The name is its own.
-			answer.Topologies[i].Proposal = bench.Propose(t.ID).Proposal
+			searches.Go(func() { answer.Topologies[i].Proposal = bench.Propose(t.ID).Proposal })
 		}
+		searches.Wait()
 	}
 	answer.Topologies = slices.DeleteFunc(answer.Topologies, func(e Effect) bool {
 		return e.Started == 0 && e.Proposal == nil && e.Before != nil && e.After != nil && math.Abs(e.After.Headroom/e.Before.Headroom-1) < 0.01

@@ -51,7 +51,7 @@ bench-live: testbed ## Throughput and latency beside Storm's schedulers; needs r
 	@go build -o .build/bench-live ./testbed/cmd/bench-live
 	@.build/bench-live $(ARGS)
 
-bench-move: testbed ## Lost tuples, restarts and pauses of moves, beside `storm rebalance`; needs root and 20 minutes
+bench-move: testbed ## Lost tuples, restarts and pauses of moves, beside `storm rebalance`; needs root and 18 minutes
 	@go build -o .build/bench-move ./testbed/cmd/bench-move
 	@.build/bench-move $(ARGS)
 

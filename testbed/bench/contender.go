@@ -18,7 +18,8 @@ const (
 	TunedRAS Contender = "tuned-ras"
 	First    Contender = "first"
 	Measured Contender = "measured"
-	// Control is the default scheduler again, to show whether the machine still gives the peers' kept results.
+	// Control is the default scheduler again, to show whether the machine still gives the peers' kept results. In the
+	// pass with advice it is each scenario's best peer again, with none.
 	Control Contender = "control"
 )
 
@@ -35,7 +36,7 @@ type Key struct {
 	Tuning    string    `json:"tuning,omitempty"`
 	// NoSpin has idle bolts sleep at once, where Storm's stock wait strategy first spins.
 	NoSpin bool `json:"no_spin,omitzero"`
-	// Advised follows the advice from the run of First, which itself has none to follow.
+	// Advised follows the advice from the run of First. That and Control follow none.
 	Advised bool `json:"advised,omitzero"`
 	Repeat  int  `json:"repeat"`
 }

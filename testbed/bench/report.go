@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 var titles = map[Contender]string{
@@ -53,54 +51,7 @@ func Report(out io.Writer, results Results, scenarios []*Scenario) (missed []str
 		missed = append(missed, losses)
 	}
 	stock.notes(out)
-	return slices.Concat(missed, stock.accuracy(out), stock.advised(out, all))
-}
-
-// advised holds each contender that follows our advice against the best of Storm's schedulers that does not.
-func (s summary) advised(out io.Writer, all Results) (missed []string) {
-	const target = 2
-	if !slices.ContainsFunc(all, func(r Result) bool { return r.Advised }) {
-		return nil
-	}
-	contenders := append(slices.Clone(Peers), Measured)
-	head(out, "Following the advice, in thousands", "Best peer, unadvised", "Ours, unadvised", titles[Default], titles[StockRAS], titles[TunedRAS], "Ours", "Advice")
-	ratios := make([][]float64, 1+len(contenders))
-	for _, scenario := range s.scenarios {
-		best, codes := 0.0, []string{}
-		for _, peer := range Peers {
-			best = max(best, s.figure(scenario, peer, throughput).median())
-		}
-		figures := []float64{s.figure(scenario, Measured, throughput).median()}
-		for _, contender := range contenders {
-			key := Key{Scenario: scenario.Name, Contender: contender, Advised: true, Repeat: 1}
-			if figures = append(figures, math.NaN()); contender == TunedRAS {
-				key.Tuning = all.bestTuning(scenario.Name)
-			}
-			if r := all.find(key); r != nil {
-				figures[len(figures)-1] = throughput(r)
-			}
-		}
-		cells := []string{scenario.Name, show(best/1000, 1)}
-		for i, figure := range figures {
-			if cells = append(cells, show(figure/1000, 1)); !math.IsNaN(figure) {
-				ratios[i] = append(ratios[i], figure/best)
-			}
-		}
-		if first := all.find(Key{Scenario: scenario.Name, Contender: First, Advised: true, Repeat: 1}); first != nil {
-			for _, piece := range first.Advice {
-				codes = append(codes, string(piece.Code))
-			}
-		}
-		row(out, append(cells, strings.Join(slices.Compact(slices.Sorted(slices.Values(codes))), ", "))...)
-	}
-	cells := []string{"Geometric mean against the best peer", "1.00x"}
-	for _, column := range ratios {
-		cells = append(cells, show(stat.GeometricMean(column, nil), 2)+"x")
-	}
-	if row(out, append(cells, fmt.Sprint("Target: ", target, "x"))...); stat.GeometricMean(ratios[len(ratios)-1], nil) < target {
-		return []string{"Following the advice"}
-	}
-	return nil
+	return slices.Concat(missed, stock.accuracy(out), reportAdvice(out, all, scenarios))
 }
 
 func (s summary) accuracy(out io.Writer) (missed []string) {

@@ -28,6 +28,18 @@ func TestTheBestTuningCountsAndALossIsReported(t *testing.T) {
 	assert.Equal(t, []string{"Against tuned RAS", "p99 latency against the default scheduler", "Behind a peer by more than the spread"}, missed)
 }
 
+func TestAdviceIsHeldAgainstTheBestPeerOfItsOwnPass(t *testing.T) {
+	advised := Results{result(Control, "", 1, 4000), result(TunedRAS, "good", 1, 5000), result(Default, "", 1, 4400), result(Measured, "", 1, 7000)}
+	for i := range advised {
+		advised[i].Advised = true
+	}
+	results := append(advised, result(Default, "", 1, 1000), result(TunedRAS, "good", 1, 2000), result(Measured, "", 1, 3000))
+	var out strings.Builder
+	assert.Contains(t, Report(&out, results, []*Scenario{{Name: "s"}}), "Following the advice")
+	assert.Contains(t, out.String(), "| s | 1.0 | - | 2.0 | - | 3.0 |")
+	assert.Contains(t, out.String(), "| s | Tuned RAS | 4.0 | 1.50 | 1.25 | 1.75 |")
+}
+
 func TestAccuracyLeavesOutPairsWithinTheNoise(t *testing.T) {
 	medianError, ordered, pairs := Accuracy([]Forecast{{Predicted: 110, Measured: 100}, {Predicted: 84, Measured: 105}, {Predicted: 100, Measured: 200}}, 0.1)
 	assert.InDeltaSlice(t, []float64{0.2, 0.5, 2}, []float64{medianError, ordered, float64(pairs)}, 1e-9)

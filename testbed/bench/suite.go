@@ -78,11 +78,9 @@ func (s *Suite) runContenders(ctx context.Context, scenario *Scenario, key Key) 
 			if started.After(s.LastStart) && key.Contender != Measured {
 				return ErrOutOfTime
 			}
-			setup := key.setup(scenario, stateDir)
-			if first := s.Results.find(Key{Scenario: scenario.Name, Contender: First, Advised: true, Repeat: 1}); key.Advised && first != nil {
-				setup.Advice = first.Advice
-			} else if key.Advised && key.Contender != First {
-				return fmt.Errorf("%v: there is no advice until first has run in this pass", key)
+			setup, err := s.setup(scenario, key, stateDir)
+			if err != nil {
+				return err
 			}
 			outcome, err := Run(ctx, scenario, setup)
 			if err != nil {
@@ -105,9 +103,28 @@ func (s *Suite) runContenders(ctx context.Context, scenario *Scenario, key Key) 
 	return nil
 }
 
+func (s *Suite) setup(scenario *Scenario, key Key, stateDir string) (Setup, error) {
+	if !key.Advised || key.Contender == First {
+		return key.setup(scenario, stateDir), nil
+	}
+	if key.Contender == Control {
+		if key.Contender = (summary{results: s.Results}).bestPeer(scenario); key.Contender == TunedRAS {
+			key.Tuning = s.Results.bestTuning(scenario.Name)
+		}
+		return key.setup(scenario, stateDir), nil
+	}
+	first := s.Results.advised(scenario, First)
+	if first == nil {
+		return Setup{}, fmt.Errorf("%v: there is no advice until first has run in this pass", key)
+	}
+	setup := key.setup(scenario, stateDir)
+	setup.Advice = first.Advice
+	return setup, nil
+}
+
 func (s *Suite) tunings(scenario *Scenario, key Key) []string {
 	switch {
-	case key.Contender == Control && (scenario != s.Scenarios[0] || key.Repeat > 1 || key.NoSpin || key.Advised):
+	case key.Contender == Control && !key.Advised && (scenario != s.Scenarios[0] || key.Repeat > 1 || key.NoSpin):
 		return nil // Once is enough.
 	case key.Contender != TunedRAS:
 		return []string{""}

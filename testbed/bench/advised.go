@@ -11,7 +11,9 @@ import (
 
 // advised finds a contender's run in the pass with advice, or gives nil.
 func (r Results) advised(scenario *Scenario, contender Contender) *Result {
-	index := slices.IndexFunc(r, func(run Result) bool { return run.Advised && run.Scenario == scenario.Name && run.Contender == contender })
+	index := slices.IndexFunc(r, func(run Result) bool {
+		return run.Advised && run.Scenario == scenario.Name && run.Contender == contender
+	})
 	if index < 0 {
 		return nil
 	}

@@ -33,7 +33,7 @@ func TestAdviceIsHeldAgainstTheBestPeerOfItsOwnPass(t *testing.T) {
 	for i := range advised {
 		advised[i].Advised = true
 	}
-	results := append(advised, result(Default, "", 1, 1000), result(TunedRAS, "good", 1, 2000), result(Measured, "", 1, 3000))
+	results := append(Results{result(Default, "", 1, 1000), result(TunedRAS, "good", 1, 2000), result(Measured, "", 1, 3000)}, advised...)
 	var out strings.Builder
 	assert.Contains(t, Report(&out, results, []*Scenario{{Name: "s"}}), "Following the advice")
 	assert.Contains(t, out.String(), "| s | 1.0 | - | 2.0 | - | 3.0 |")

@@ -65,7 +65,7 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
       throw e;
     }
     if (settings.isShadow) {
-      incumbent = settings.rules.newScheduler();
+      incumbent = settings.rules.newScheduler(conf);
       incumbent.prepare(conf, metrics);
     }
     leases = new Leases(conf);

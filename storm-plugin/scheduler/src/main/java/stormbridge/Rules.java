@@ -1,6 +1,8 @@
 package stormbridge;
 
 import java.util.Locale;
+import java.util.Map;
+import org.apache.storm.DaemonConfig;
 import org.apache.storm.scheduler.DefaultScheduler;
 import org.apache.storm.scheduler.IScheduler;
 import org.apache.storm.scheduler.IsolationScheduler;
@@ -13,11 +15,14 @@ enum Rules {
   /** The default rules, with hosts of their own for some topologies. */
   ISOLATION;
 
-  /** Makes that scheduler itself. */
-  IScheduler newScheduler() {
+  /** Makes that scheduler itself. Storm's isolation scheduler cannot start with none to isolate. */
+  IScheduler newScheduler(Map<String, Object> conf) {
+    Object isolated = conf.get(DaemonConfig.ISOLATION_SCHEDULER_MACHINES);
+    boolean isolates =
+        this == ISOLATION && isolated instanceof Map && !((Map<?, ?>) isolated).isEmpty();
     return this == RAS
         ? new ResourceAwareScheduler()
-        : this == ISOLATION ? new IsolationScheduler() : new DefaultScheduler();
+        : isolates ? new IsolationScheduler() : new DefaultScheduler();
   }
 
   @Override

@@ -152,8 +152,15 @@ class ReplyTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"default, shadow", "ras, ' Shadow'", "isolation, shadow", "default, shadwo"})
-  void inShadowModeTheOldSchedulerDecides(String rules, String mode) throws InterruptedException {
+  @CsvSource({
+    "default, shadow,",
+    "ras, ' Shadow',",
+    "isolation, shadow,",
+    "isolation, shadow, other",
+    "default, shadwo,"
+  })
+  void inShadowModeTheOldSchedulerDecides(String rules, String mode, String isolated)
+      throws InterruptedException {
     answer("", "'assign': [{'supervisor': 'b', 'port': 4, " + ALL + "}]");
     daemon.lastRound = null;
     try (TestCluster shadowed =
@@ -166,7 +173,7 @@ class ReplyTest {
                 "stormbridge.url",
                 daemon.url(),
                 "isolation.scheduler.machines",
-                Map.of()))) {
+                isolated == null ? Map.of() : Map.of(isolated, 1)))) {
       shadowed.submit("new", 1, 1, Map.of());
       shadowed.round();
       assertEquals(0, shadowed.unplaced("new"));
@@ -234,7 +241,7 @@ class ReplyTest {
   @Test
   void changesThatStormRefusesHalfwayAreUndone() {
     storm.round();
-    RoundView round = new RoundView(storm.cluster, null);
+    RoundView round = new RoundView(storm.cluster, null, Set.of());
     TopologyView old = round.topologies.get("old");
     Changes changes = new Changes();
     changes.free(old, new WorkerSlot("a", 1));

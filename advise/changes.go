@@ -87,10 +87,10 @@ func (a *adviser) executorsNeeded(c *cluster.Component) int {
 }
 
 func (a *adviser) limitingComponent() *cluster.Component {
-	if a.now.Limit.Kind != cluster.LimitExecutor {
-		return nil
+	if id, isExecutor := a.now.Limit.ComponentID(); isExecutor {
+		return a.ComponentsByID()[id]
 	}
-	return a.ComponentsByID()[a.now.Limit.Where[:strings.LastIndex(a.now.Limit.Where, "[")]]
+	return nil
 }
 
 func (a *adviser) moreExecutors() (changes []change) {

@@ -34,17 +34,18 @@ func (t *Topology) exposure(stopped []Worker) (loses, atRisk string) {
 		provider := lookup{c.Config, t.Config}.text(KeyStateProvider)
 		return restarts(c) && (provider == "" || provider == inMemoryStateProvider)
 	})
+	timed := t.Timed()
 	switch {
 	case t.ComponentsByID()[checkpointSpoutID] != nil && volatile != "":
 		loses = fmt.Sprintf("any state of %s, which %s keeps in memory alone", volatile, KeyStateProvider)
-	case t.Timed() != "" && !t.HasAckers():
-		loses = fmt.Sprintf("what %s hold in windows or emit on a timer, since nothing acks it", t.Timed())
+	case timed != "" && !t.HasAckers():
+		loses = fmt.Sprintf("what %s hold in windows or emit on a timer, since nothing acks it", timed)
 	}
 	if bolts := t.nameBolts(restarts); bolts != "" {
 		atRisk = "whatever " + bolts + " keep in memory"
 	}
-	if t.Timed() != "" && loses == "" {
-		atRisk = strings.TrimPrefix(atRisk+", and unanchored tuples that "+t.Timed()+" emit on a timer during the move", ", and ")
+	if timed != "" && loses == "" {
+		atRisk = strings.TrimPrefix(atRisk+", and unanchored tuples that "+timed+" emit on a timer during the move", ", and ")
 	}
 	return loses, atRisk
 }

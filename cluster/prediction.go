@@ -1,5 +1,7 @@
 package cluster
 
+import "strings"
+
 // MaxHeadroom stands for a headroom that nothing limits.
 const MaxHeadroom = 1000
 
@@ -107,4 +109,12 @@ type SimulatedSupervisor struct {
 	ID string `json:"id"`
 	SimulatedCPU
 	UsableCPU float64 `json:"usable_cpu"`
+}
+
+// ComponentID is that of the executor that is the limit, if one is.
+func (l Limit) ComponentID() (id string, isExecutor bool) {
+	if l.Kind != LimitExecutor {
+		return "", false
+	}
+	return l.Where[:strings.LastIndex(l.Where, "[")], true
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +18,7 @@ import (
 	"stormbridge/cluster"
 	"stormbridge/control"
 	"stormbridge/insight"
+	"stormbridge/internal/scenariofile"
 )
 
 // scenario is one document of a file in testdata. Each step does something, lets time pass, and says what must have
@@ -73,20 +72,7 @@ type expectation struct {
 }
 
 func TestScenarios(t *testing.T) {
-	paths, err := filepath.Glob("testdata/*.yaml")
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		require.NoError(t, err)
-		for document := range bytes.SplitSeq(text, []byte("\n---\n")) {
-			var s scenario
-			decoder := yaml.NewDecoder(bytes.NewReader(document))
-			decoder.KnownFields(true)
-			require.NoError(t, decoder.Decode(&s), path)
-			t.Run(strings.TrimSuffix(filepath.Base(path), ".yaml")+"/"+s.Name, s.run)
-		}
-	}
+	scenariofile.RunAll(t, func(s *scenario) (string, func(*testing.T)) { return s.Name, s.run })
 }
 
 func readSnapshot(t *testing.T, node *yaml.Node) *cluster.Snapshot {

@@ -1,11 +1,8 @@
 package scheduler_test
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/scenariofile"
 )
 
 // scenario is one document of a file in testdata. Each step does something to the cluster, runs a round, and
@@ -79,20 +77,7 @@ type expectation struct {
 }
 
 func TestScenarios(t *testing.T) {
-	paths, err := filepath.Glob("testdata/*.yaml")
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		require.NoError(t, err)
-		for document := range bytes.SplitSeq(text, []byte("\n---\n")) {
-			var s scenario
-			decoder := yaml.NewDecoder(bytes.NewReader(document))
-			decoder.KnownFields(true)
-			require.NoError(t, decoder.Decode(&s), path)
-			t.Run(strings.TrimSuffix(filepath.Base(path), ".yaml")+"/"+s.Name, s.run)
-		}
-	}
+	scenariofile.RunAll(t, func(s *scenario) (string, func(*testing.T)) { return s.Name, s.run })
 }
 
 func readSnapshot(t *testing.T, node *yaml.Node) *cluster.Snapshot {

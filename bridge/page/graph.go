@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"stormbridge/cluster"
 )
@@ -80,7 +79,7 @@ func newNode(c *cluster.Component, simulated *cluster.Prediction) *node {
 		n.Note += fmt.Sprintf(" · CPU %.0f%%", slices.Max(c.CPUUsed))
 		n.Title += fmt.Sprintf(": its busiest executor uses %.0f%% of a core", slices.Max(c.CPUUsed))
 	}
-	if simulated != nil && simulated.Limit.Kind == cluster.LimitExecutor && simulated.Limit.Where[:strings.LastIndex(simulated.Limit.Where, "[")] == c.ID {
+	if id, isExecutor := cmp.Or(simulated, &cluster.Prediction{}).Limit.ComponentID(); isExecutor && id == c.ID {
 		n.Class, n.Title = "limit", n.Title+"; it is the bottleneck"
 	}
 	return n

@@ -51,13 +51,8 @@ func WriteLines[T any](path string, values []T) error {
 	return renameio.WriteFile(path, text.Bytes(), 0o644)
 }
 
-func (r Results) has(key Key) bool { return r.find(key) != nil }
-
-func (r Results) find(key Key) *Result {
-	if i := slices.IndexFunc(r, func(result Result) bool { return result.Key == key }); i >= 0 {
-		return &r[i]
-	}
-	return nil
+func (r Results) has(key Key) bool {
+	return slices.ContainsFunc(r, func(result Result) bool { return result.Key == key })
 }
 
 // bestTuning is the one with the most throughput in the first repeat.

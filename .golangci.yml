@@ -28,7 +28,7 @@ linters:
             - {pkg: stormbridge/bridge, desc: imports run one way}
             - {pkg: stormbridge/nimbusclient, desc: imports run one way}
         told-the-time:
-          files: ["**/control/**", "**/advise/**", "**/insight/**", "!$test"]
+          files: ["**/control/**", "**/advise/**", "**/insight/**", "**/train/**", "!$test"]
           deny:
             - {pkg: os, desc: these touch no file}
             - {pkg: net, desc: these touch no network}

@@ -6,7 +6,7 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 sources = $(shell find $(1) -name target -prune -o -type f -print)
 HARNESS_JAR := testbed/jvm/harness/target/harness.jar
 
-.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-verbs bench-probe bench-round bench-plan calibrate thrift clean help dist/stormbridge
+.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-verbs bench-probe bench-round bench-plan calibrate train lint-python thrift clean help dist/stormbridge
 
 build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and both jars, in dist/
 
@@ -31,6 +31,11 @@ lint: ## golangci-lint, and the Java formatter's check (javac's own lint is part
 	$(MVN) -f storm-plugin spotless:check
 	$(MVN) -f testbed/jvm spotless:check
 
+lint-python: ## ruff and mypy, which it needs
+	ruff check --no-cache --line-length 140 testbed/pytorch
+	ruff format --no-cache --line-length 140 --check testbed/pytorch
+	mypy --cache-dir /dev/null --disallow-untyped-defs --ignore-missing-imports testbed/pytorch
+
 format: ## Format the Go and the Java
 	$(GOLANGCI_LINT) fmt
 	$(MVN) -f storm-plugin spotless:apply
@@ -41,6 +46,7 @@ fuzz: ## Fuzz each parser for FUZZTIME
 	go test ./scheduler -run '^$$' -fuzz FuzzSnapshotFile -fuzztime $(FUZZTIME)
 	go test ./nimbusclient -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
 	go test ./bridge/measure -run '^$$' -fuzz FuzzReport -fuzztime $(FUZZTIME)
+	go test ./policy/neural -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)
 	go test ./nimbusclient -run '^$$' -fuzz FuzzConf -fuzztime $(FUZZTIME)
 
 bench: testbed ## Plans beside RAS, KaHIP, METIS and the optimum; needs kaffpa and gpmetis. ARGS=-h says more
@@ -61,6 +67,15 @@ bench-verbs: testbed ## Time the read verbs and the pages. ARGS="-snapshot FILE"
 calibrate: testbed ## Fit the simulator's costs on the testbed; needs root and 40 minutes. ARGS=-h says more
 	@go build -o .build/calibrate ./testbed/cmd/calibrate
 	@.build/calibrate $(ARGS)
+
+# If the network has changed, an untrained model stands in meanwhile.
+train: ## Train the shipped model afresh, in about half an hour; run it again to go on
+	mkdir -p .build/train
+	go test ./policy/drl -run TestTheShippedModelOpens -update
+	go run ./cmd/stormbridge train -o .build/train/placer.json
+	mv .build/train/placer.json policy/drl/placer.json
+	mv .build/train/placer.curve.svg docs/training.svg
+	rm -r .build/train
 
 bench-probe: testbed ## Time what the probe adds to a tuple
 	java -cp 'testbed/jvm/probe-bench/target/probe-bench.jar:testbed/jvm/probe-bench/target/lib/*:dist/stormbridge-worker.jar' stormbridge.probebench.ProbeBenchmark

@@ -14,7 +14,7 @@ func (a *adviser) bottleneck() []Advice {
 	advice := Advice{Reason: cluster.Because(Bottleneck, "at best it is limited by %s, with headroom %s", a.now.Limit, cluster.ShowHeadroom(&a.now))}
 	if c := a.limitingComponent(); c != nil && len(c.CPUUsed) > 0 {
 		advice.Do = "halve the time that " + c.ID + " takes for a tuple"
-		advice.Gain = a.gainOf(a.bench, a.with(c.ID, func(c *cluster.Component) { c.CPUUsed, c.Waiting = scaled(c.CPUUsed, 0.5), c.Waiting/2 }))
+		advice.Gain = a.gainOf(a.bench, a.with(c.ID, func(c *cluster.Component) { c.CPUUsed, c.Waiting = c.CPUUsed.Scaled(0.5), c.Waiting/2 }))
 	} else if a.now.Limit.Kind == cluster.LimitPending {
 		pending := a.setting(cluster.KeyMaxSpoutPending, 2*a.snapshot.Settings(&a.Topology).MaxSpoutPending, advice.Reason)
 		advice.Do, advice.Gain = pending.Do, a.gainOf(a.bench, pending.topology)
@@ -36,14 +36,6 @@ func (a *adviser) with(componentID string, change func(*cluster.Component)) clus
 	t.Components = slices.Clone(t.Components)
 	change(t.ComponentsByID()[componentID])
 	return t
-}
-
-func scaled(figures cluster.PerExecutor, factor float64) cluster.PerExecutor {
-	figures = slices.Clone(figures)
-	for i := range figures {
-		figures[i] *= factor
-	}
-	return figures
 }
 
 func (a *adviser) skew() []Advice {

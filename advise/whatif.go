@@ -119,7 +119,7 @@ func (q Question) applyTo(snapshot *cluster.Snapshot) (*cluster.Snapshot, error)
 	}
 	changed := without(withCopies(snapshot, like, q.Add), lost)
 	for i := 0; q.Load > 0 && i < len(changed.Topologies); i++ {
-		scaleLoad(&changed.Topologies[i], q.Load)
+		changed.Topologies[i].ScaleLoad(q.Load)
 	}
 	return changed, nil
 }
@@ -145,20 +145,4 @@ func (q Question) lostHosts(snapshot *cluster.Snapshot) (lost []string, err erro
 		}
 	}
 	return lost, nil
-}
-
-// scaleLoad takes declared CPU for the use of a component that is not measured, as the simulator does.
-func scaleLoad(t *cluster.Topology, factor float64) {
-	for i := range t.Components {
-		c := &t.Components[i]
-		if len(c.CPUUsed) == 0 && c.ID != cluster.AckerID {
-			c.CPUUsed = cluster.PerExecutor{c.CPU}
-		}
-		c.CPUUsed, c.Waiting = scaled(c.CPUUsed, factor), factor*c.Waiting
-	}
-	for i, stream := range t.Streams {
-		if stream.TuplesPerSec != nil {
-			t.Streams[i].TuplesPerSec = new(factor * *stream.TuplesPerSec)
-		}
-	}
 }

@@ -23,6 +23,7 @@ import (
 	"stormbridge/cluster"
 	"stormbridge/control"
 	"stormbridge/nimbusclient"
+	"stormbridge/scheduler"
 )
 
 // Daemon serves one Nimbus.
@@ -80,6 +81,11 @@ func New(conf nimbusclient.Conf, assignments *AssignmentLog, log logrus.FieldLog
 	assignments.out.AddHook(&d.history)
 	assignments.out.AddHook(d.metrics)
 	return d
+}
+
+// PlaceBy chooses what places and repairs. It comes before Serve.
+func (d *Daemon) PlaceBy(placers scheduler.Placers) {
+	d.planner.placers, d.decisions.placers = placers, placers
 }
 
 // Listen opens the daemon's port. Whoever reaches it can write in the assignment log, so any address but

@@ -16,6 +16,7 @@ import (
 
 	"stormbridge/control"
 	"stormbridge/insight"
+	"stormbridge/scheduler"
 )
 
 // The most decisions that are kept for replay.
@@ -25,6 +26,7 @@ const keptDecisions, keptDecisionBytes = 2000, 500 << 20
 type decisions struct {
 	mu                sync.Mutex
 	stateDir, version string
+	placers           scheduler.Placers
 	onFault           func(error)
 }
 
@@ -41,7 +43,7 @@ func DecisionPath(stateDir, planID string) string {
 func (k *decisions) keepRound(d decision) {
 	if d.plan.ID != "" && !d.isMove { // A move is kept as it is proposed.
 		k.keep(d.plan.ID, func() insight.Decision {
-			return insight.Decision{Snapshot: insight.Encoded(d.snapshot), Result: insight.Encoded(d.plan)}
+			return insight.Decision{Placers: k.placers, Snapshot: insight.Encoded(d.snapshot), Result: insight.Encoded(d.plan)}
 		})
 	}
 }

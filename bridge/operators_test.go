@@ -20,6 +20,8 @@ import (
 	"stormbridge/control"
 	"stormbridge/insight"
 	"stormbridge/nimbusclient"
+	"stormbridge/policy/drl"
+	"stormbridge/scheduler"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/openapi.yaml")
@@ -113,6 +115,17 @@ func TestAProposalIsLoggedOnceExplainedReplayedAndApplied(t *testing.T) {
 	assert.Equal(t, control.Readying, read[insight.Progress](o, "moves/"+id).Step)
 	assert.False(t, o.lead().Topologies["t-1"].Moved, "it is not paused yet")
 	assert.Equal(t, "ada", read[[]insight.Event](o, "history?name=node-b&count=1")[0].Fields["by"])
+}
+
+func TestARoundReplaysByTheModelThatMadeIt(t *testing.T) {
+	o := newOperator(t, &memoryStore{}, t.TempDir())
+	o.daemon.PlaceBy(scheduler.Placers{Policy: scheduler.DRL, Model: drl.Untrained(9, 0)})
+	var reply roundReply
+	require.NoError(t, json.Unmarshal(o.call("POST", "/v1/rounds", `{"format": 1, "supervisors": [{"id": "a", "ports": [1, 2, 3]}, {"id": "b", "ports": [1, 2]}],
+		"topologies": [{"id": "t-1", "config": {"topology.workers": 4}, "components": [{"id": "x", "executors": 30}]}]}`).Body.Bytes(), &reply))
+	o.report(fmt.Sprintf(`{"outcome": "applied", "plan": %q}`, reply.PlanID))
+	assert.Contains(t, o.logged(), `why="drl, the best of`)
+	assert.True(t, read[insight.Replay](o, "replay/"+reply.PlanID).IsSame)
 }
 
 func TestNothingIsPausedUnlessTheShimCanEndThePause(t *testing.T) {

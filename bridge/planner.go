@@ -11,8 +11,9 @@ import (
 // planner makes checked plans, and remembers the last. A plan follows from its snapshot alone, so one that was
 // prepared for the very snapshot that the shim then sends is the plan, and any other is simply not used.
 type planner struct {
-	mu   sync.Mutex
-	last *memo
+	placers scheduler.Placers
+	mu      sync.Mutex
+	last    *memo
 }
 
 type memo struct {
@@ -26,7 +27,7 @@ func (p *planner) plan(snapshot *cluster.Snapshot) (plan *cluster.Plan, prepared
 		return scheduler.Shadowed(snapshot), false, nil
 	}
 	if !scheduler.HasWork(snapshot) {
-		plan, err = checkedRound(snapshot, "")
+		plan, err = p.checkedRound(snapshot, "")
 		return plan, false, err
 	}
 	m := p.memoFor(snapshot, false)
@@ -45,17 +46,17 @@ func (p *planner) memoFor(snapshot *cluster.Snapshot, ahead bool) *memo {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.last == nil || p.last.id != id {
-		p.last = &memo{id, ahead, sync.OnceValues(func() (*cluster.Plan, error) { return checkedRound(snapshot, id) })}
+		p.last = &memo{id, ahead, sync.OnceValues(func() (*cluster.Plan, error) { return p.checkedRound(snapshot, id) })}
 	}
 	return p.last
 }
 
 // checkedRound turns a bug into a failed round, which the shim's fallback then covers.
-func checkedRound(snapshot *cluster.Snapshot, id string) (plan *cluster.Plan, err error) {
+func (p *planner) checkedRound(snapshot *cluster.Snapshot, id string) (plan *cluster.Plan, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("planning failed, which is a bug in stormbridge: %v", fault)
 		}
 	}()
-	return scheduler.CheckedRound(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, ID: id})
+	return scheduler.CheckedRound(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, Placers: p.placers, ID: id})
 }

@@ -142,3 +142,30 @@ func MedianKnown(figures []float64) float64 {
 	slices.Sort(figures)
 	return figures[len(figures)/2]
 }
+
+// Scaled gives a copy with each figure multiplied.
+func (p PerExecutor) Scaled(factor float64) PerExecutor {
+	scaled := slices.Clone(p)
+	for i := range scaled {
+		scaled[i] *= factor
+	}
+	return scaled
+}
+
+// ScaleLoad multiplies every rate and CPU, and changes nothing that the topology shares with a copy. It takes declared CPU
+// for the use of a component that is not measured, as the simulator does.
+func (t *Topology) ScaleLoad(factor float64) {
+	t.Components, t.Streams = slices.Clone(t.Components), slices.Clone(t.Streams)
+	for i := range t.Components {
+		c := &t.Components[i]
+		if len(c.CPUUsed) == 0 && c.ID != AckerID {
+			c.CPUUsed = PerExecutor{c.CPU}
+		}
+		c.CPUUsed, c.Waiting = c.CPUUsed.Scaled(factor), factor*c.Waiting
+	}
+	for i, stream := range t.Streams {
+		if stream.TuplesPerSec != nil {
+			t.Streams[i].TuplesPerSec = new(factor * *stream.TuplesPerSec)
+		}
+	}
+}

@@ -21,6 +21,8 @@ const decisionFormat = 1
 type Decision struct {
 	Format  int    `json:"format"`
 	Version string `json:"version"`
+	// Placers are those of a round. A model other than the shipped one is there whole.
+	Placers scheduler.Placers `json:"placers,omitzero"`
 	// TopologyID is set for a move, and Undoes for one that takes another back.
 	TopologyID string         `json:"topology_id,omitempty"`
 	Undoes     *cluster.Move  `json:"undoes,omitzero"`
@@ -86,7 +88,12 @@ func ReplayFile(file io.Reader) (*Replay, error) {
 }
 
 func (d Decision) again(snapshot *cluster.Snapshot) (any, error) {
-	options := scheduler.Options{Seed: scheduler.DefaultSeed}
+	options := scheduler.Options{Seed: scheduler.DefaultSeed, Placers: d.Placers}
+	if d.Placers.Model != nil {
+		if err := d.Placers.Model.Check(); err != nil {
+			return nil, fmt.Errorf("has a model that %w", err)
+		}
+	}
 	switch {
 	case d.TopologyID == "":
 		return scheduler.CheckedRound(snapshot, options)

@@ -10,13 +10,31 @@ import (
 	"stormbridge/simulator"
 )
 
-// improve searches from the reserved layout and from its rivals, and books the best by the simulator. A topology that
-// is too large to refine gets a long search by the cut instead, with others like it, at the end of the round.
+// improve replaces the reserved layout by the policy's, and books that.
 func (r *round) improve(j *job) {
 	others := r.without(j)
-	reserved := r.confine(j, others)
-	layouts, canRefine := []*layout.Layout{reserved.Layout}, false
-	if !staysPacked(reserved) {
+	place := r.partition
+	if r.options.Policy == DRL {
+		place = r.decode
+	}
+	winner := place(j, others)
+	j.isImproved = true
+	if former := r.formerLayout(j, others); former != nil && j.sparesWorkers {
+		winner.Layout, j.plan.Why = former, "a better placement would pass the restart budget"
+	} else if former != nil && !winner.isWorthRestarts(judge(former)) {
+		winner.Layout, j.plan.Why = former, "no placement is predicted to be clearly better than the one it had"
+	}
+	// Fewer workers than even the scarce slots allowed are a choice, and no shortage.
+	j.shortOfSlots = j.shortOfSlots && len(winner.Workers) >= len(j.layout.Workers)
+	r.adopt(j, winner.Layout)
+}
+
+// partition searches from the reserved layout and from its rivals, and gives the best by the simulator. A topology that
+// is too large to refine gets a long search by the cut instead, with others like it, at the end of the round.
+func (r *round) partition(j *job, others *simulator.Fleet) candidate {
+	reserved := r.confine(j, others, false)
+	layouts, canRefine, isPacked := []*layout.Layout{reserved.Layout}, false, staysPacked(reserved)
+	if !isPacked {
 		layouts, canRefine = append(layouts, r.rivals(j, reserved)...), r.canRefine(reserved.Problem)
 	} else {
 		reserved = r.repack(j, reserved)
@@ -28,8 +46,12 @@ func (r *round) improve(j *job) {
 	if canRefine || len(layouts) > 1 {
 		candidates = r.search(j, layouts)
 	}
-	maxWorkers := r.affordableWorkers(j)
+	maxWorkers, starts := r.affordableWorkers(j), allowed
 	affordable := slices.DeleteFunc(slices.Clone(candidates[:allowed]), func(c candidate) bool { return len(c.Workers) > maxWorkers })
+	if !canRefine && !isPacked {
+		rivals := r.decodedRivals(j, reserved, maxWorkers)
+		affordable, starts = append(affordable, rivals...), starts+len(rivals)
+	}
 	winner := best(affordable)
 	if canRefine {
 		winner = r.relieve(j, best(append(affordable, r.refine(j, affordable, maxWorkers)...)), maxWorkers)
@@ -37,19 +59,12 @@ func (r *round) improve(j *job) {
 	if packed := best(append([]candidate{winner}, candidates[allowed:]...)); packed.beats(winner) {
 		j.warnPackingOff(winner, packed)
 	}
-	j.isImproved, j.wantsPolish, j.starts, j.overloads = true, !canRefine && !j.rebalanced, allowed, winner.prediction.OverloadedExecutors > 0
+	j.wantsPolish, j.starts, j.overloads = !canRefine && !j.rebalanced, starts, winner.prediction.OverloadedExecutors > 0
 	if !canRefine && j.rebalanced { // What it had is still to be compared.
 		winner = r.polish(j, winner, polishDraws(1, len(winner.WorkerOf)), relieveWork(1, 0), nil)
 	}
 	j.sayWhy(winner)
-	if former := r.formerLayout(j, others); former != nil && j.sparesWorkers {
-		winner.Layout, j.plan.Why = former, "a better placement would pass the restart budget"
-	} else if former != nil && !winner.isWorthRestarts(judge(former)) {
-		winner.Layout, j.plan.Why = former, "no placement is predicted to be clearly better than the one it had"
-	}
-	// Fewer workers than even the scarce slots allowed are a choice, and no shortage.
-	j.shortOfSlots = j.shortOfSlots && len(winner.Workers) >= len(j.layout.Workers)
-	r.adopt(j, winner.Layout)
+	return winner
 }
 
 // staysPacked reports whether a layout is packed on priced machines alone, with no link in its way. Rivals and refining

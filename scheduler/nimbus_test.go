@@ -15,7 +15,8 @@ import (
 type nimbus struct {
 	*cluster.Snapshot
 	// hidden are the ports of dead workers, which come back after one round.
-	hidden []cluster.Slot
+	hidden  []cluster.Slot
+	placers scheduler.Placers
 }
 
 func encode(t testing.TB, value any) string {
@@ -28,12 +29,12 @@ func encode(t testing.TB, value any) string {
 func (n *nimbus) round(t testing.TB) *cluster.Plan {
 	t.Helper()
 	require.NoError(t, n.Validate())
-	before := encode(t, n.Snapshot)
-	plan, err := scheduler.CheckedRound(n.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed})
+	before, options := encode(t, n.Snapshot), scheduler.Options{Seed: scheduler.DefaultSeed, Placers: n.placers}
+	plan, err := scheduler.CheckedRound(n.Snapshot, options)
 	require.NoError(t, err, before)
 	require.NoError(t, cluster.Check(n.Snapshot, plan))
 	require.Equal(t, before, encode(t, n.Snapshot), "a round must not change its snapshot")
-	require.Equal(t, encode(t, plan), encode(t, scheduler.Round(n.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed})), "the same input must give the same plan")
+	require.Equal(t, encode(t, plan), encode(t, scheduler.Round(n.Snapshot, options)), "the same input must give the same plan")
 
 	for i := range n.Topologies {
 		n.Topologies[i].Stalled = n.Topologies[i].HasRun() && len(plan.Topologies[i].Workers) == 0

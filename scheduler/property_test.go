@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stormbridge/cluster"
+	"stormbridge/policy/drl"
 	"stormbridge/scheduler"
 	"stormbridge/simulator/workload"
 )
@@ -24,13 +25,20 @@ var histories = flag.Int("histories", 150, "how many random clusters TestRandomH
 
 var bothRules = []cluster.Rules{cluster.RulesDefault, cluster.RulesRAS}
 
+// placersOf takes turns. An untrained network strays everywhere, so only the masks keep it to the rules.
+func placersOf(seed uint64) scheduler.Placers {
+	return []scheduler.Placers{{}, {Policy: scheduler.DRL}, {Policy: scheduler.RandomMove}, {Policy: scheduler.DRL, Model: untrained}, {}}[seed%5]
+}
+
+var untrained = drl.Untrained(1, 0)
+
 // TestRandomHistories shakes random clusters. nimbus.round holds every plan to the checker.
 func TestRandomHistories(t *testing.T) {
 	causes := map[cluster.Code]int{}
 	for seed := range uint64(*histories) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		size := workload.Size{Supervisors: 1 + rng.IntN(7), Topologies: 1 + rng.IntN(3), Components: 5, ExecutorsOfComponent: 6}
-		n := &nimbus{Snapshot: workload.Snapshot(seed, bothRules[seed%2], size)}
+		n := &nimbus{Snapshot: workload.Snapshot(seed, bothRules[seed%2], size), placers: placersOf(seed)}
 		if seed%3 == 0 {
 			n.Snapshot = withOurRules(workload.Ruled(seed), bothRules[seed%2], rng)
 		}
@@ -170,7 +178,7 @@ func TestTheAdviceWorks(t *testing.T) {
 func TestOddFigures(t *testing.T) {
 	for seed := range uint64(*histories) {
 		rng := rand.New(rand.NewPCG(seed, 8))
-		n := &nimbus{Snapshot: workload.Snapshot(seed, bothRules[seed%2], workload.Size{Supervisors: 4, Topologies: 2, Components: 4, ExecutorsOfComponent: 5})}
+		n := &nimbus{Snapshot: workload.Snapshot(seed, bothRules[seed%2], workload.Size{Supervisors: 4, Topologies: 2, Components: 4, ExecutorsOfComponent: 5}), placers: placersOf(seed)}
 		spoil := func(figures ...*float64) {
 			for _, figure := range figures {
 				if figure != nil && rng.IntN(4) == 0 {
@@ -211,9 +219,10 @@ func TestSamePlanOnAnyNumberOfCores(t *testing.T) {
 		if seed == 0 {
 			snapshot = workload.Site(seed, 12, 0.7, true) // Its topologies are searched side by side.
 		}
+		placers := placersOf(seed)
 		planWith := func(cores int, seed uint64) string {
 			runtime.GOMAXPROCS(cores)
-			return encode(t, scheduler.Round(snapshot, scheduler.Options{Seed: seed}).Topologies)
+			return encode(t, scheduler.Round(snapshot, scheduler.Options{Seed: seed, Placers: placers}).Topologies)
 		}
 		require.Equal(t, planWith(1, 7), planWith(2, 7))
 		seedMatters = seedMatters || planWith(2, 7) != planWith(2, 8)

@@ -19,6 +19,7 @@ const DefaultSeed = 1
 // Options tune a round.
 type Options struct {
 	Seed uint64
+	Placers
 	// PredictAll adds a prediction for topologies that do not change, too.
 	PredictAll bool
 	// Effort multiplies the work of the searches. 0 stands for 1.

@@ -60,8 +60,8 @@ func (r *round) refine(j *job, candidates []candidate, maxWorkers int) []candida
 		return cmp.Or(cmp.Compare(a.overdraft, b.overdraft), cmp.Compare(b.merit, a.merit))
 	})
 	candidates = slices.CompactFunc(candidates, func(a, b candidate) bool { return a.merit == b.merit })
-	underRAS, bounds := r.snapshot.Rules == cluster.RulesRAS, randommove.Bounds{Work: r.refineWork()}
-	if len(j.Workers) == 0 && (underRAS || j.mayPack()) { // A repair replaces like with like.
+	bounds := randommove.Bounds{Work: r.refineWork()}
+	if r.choosesWorkers(j) {
 		bounds.MaxWorkers = maxWorkers
 	}
 	return r.sideBySide(j, refinements, func(i int, rng *rand.Rand) candidate {
@@ -72,6 +72,11 @@ func (r *round) refine(j *job, candidates []candidate, maxWorkers int) []candida
 		}
 		return from
 	})
+}
+
+// choosesWorkers reports whether the count of workers is open. A repair replaces like with like.
+func (r *round) choosesWorkers(j *job) bool {
+	return len(j.Workers) == 0 && (r.snapshot.Rules == cluster.RulesRAS || j.mayPack())
 }
 
 // sideBySide gives each search a random stream of its own, so that timing cannot change the result.

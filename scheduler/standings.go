@@ -86,8 +86,8 @@ func (r *round) standings(j *job, others *simulator.Fleet) []layout.Standing {
 
 // confine puts the reserved layout on the fleet as it is now, and closes to its rivals the machines that it did
 // without: those of a worse standing, and other zones. A topology that is short of
-// headroom may open any that is not suspect or unfavoured.
-func (r *round) confine(j *job, others *simulator.Fleet) candidate {
+// headroom may open any that is not suspect or unfavoured. With mayPay, a price closes none.
+func (r *round) confine(j *job, others *simulator.Fleet, mayPay bool) candidate {
 	reserved := judge(j.layout.On(others))
 	standings, isUsed, zones, worst := r.standings(j, others), make([]bool, len(others.Machines)), map[int]bool{}, layout.Favoured
 	for index, machine := range reserved.MachineOf {
@@ -98,7 +98,7 @@ func (r *round) confine(j *job, others *simulator.Fleet) candidate {
 	isShort := reserved.lacksMachines()
 	for machine, standing := range standings {
 		m := &others.Machines[machine]
-		if m.Price > 0 && reserved.Fleet.HostWorkers(machine) > 0 {
+		if m.Price > 0 && (mayPay || reserved.Fleet.HostWorkers(machine) > 0) {
 			standing &^= layout.Priced
 		}
 		isWorse := standing > worst || standing >= layout.Unfavoured || others.ZonePricePerGB > 0 && !zones[m.ZoneIndex]

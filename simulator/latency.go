@@ -73,10 +73,9 @@ func (e *Evaluator) pendingUtilisation(windowPerMilli, excessDemand float64) flo
 	return windowPerMilli * e.treeMillis(false, 1, excessDemand)
 }
 
-// windowPerMilli is the share of its window that the busiest spout emits in a millisecond. A rate that is only assumed
-// says nothing of that.
-func (e *Evaluator) windowPerMilli() (share float64) {
-	g := e.graph
+// WindowPerMilli is the share of its window that the busiest spout emits in a millisecond. A rate that is only assumed
+// says nothing of that. pace is by executor, or nil if each spout keeps its share.
+func (g *Graph) WindowPerMilli(pace []float64) (share float64) {
 	if g.settings.MaxSpoutPending <= 0 || !g.HasRates {
 		return 0
 	}
@@ -85,7 +84,11 @@ func (e *Evaluator) windowPerMilli() (share float64) {
 			spout := &g.Components[flow.To]
 			window := g.mostPending(spout) / float64(spout.Executors)
 			for i := spout.FirstExecutor; i < spout.FirstExecutor+spout.Executors; i++ {
-				share = max(share, flow.TuplesPerSec*g.keyShare[i]*e.pace[i]/1000/window)
+				tuplesPerSec := flow.TuplesPerSec * g.keyShare[i]
+				if pace != nil {
+					tuplesPerSec *= pace[i]
+				}
+				share = max(share, tuplesPerSec/1000/window)
 			}
 		}
 	}

@@ -66,7 +66,7 @@ func (e *Evaluator) findLimit() {
 			e.usage.add(worker.Usage, 1)
 		}
 	}
-	windowPerMilli := e.windowPerMilli()
+	windowPerMilli := e.graph.WindowPerMilli(e.pace)
 	awaitingAcks := e.pendingUtilisation(windowPerMilli, 0)
 	for i := range e.machines {
 		own := &e.machines[i]

@@ -25,15 +25,20 @@ func (e *Evaluator) Prediction() cluster.Prediction {
 	if e.Headroom < 1 {
 		prediction.LatencyMillis = max(e.LatencyMillis, e.backedUpMillis())
 	}
-	prediction.PricePerHour = e.zoneBytesPerSec * 3600 / 1e9 * e.fleet.ZonePricePerGB
-	priced := map[int]bool{}
+	prediction.PricePerHour = e.PricePerHour()
+	return prediction
+}
+
+// PricePerHour is that of the hosts that only the last placement keeps on, and of its traffic between zones.
+func (e *Evaluator) PricePerHour() float64 {
+	price, priced := e.zoneBytesPerSec*3600/1e9*e.fleet.ZonePricePerGB, map[int]bool{}
 	for _, used := range e.machines {
 		if machine := &e.fleet.Machines[used.index]; e.fleet.HostWorkers(used.index) == 0 && !priced[machine.HostIndex] {
 			priced[machine.HostIndex] = true
-			prediction.PricePerHour += machine.Price
+			price += machine.Price
 		}
 	}
-	return prediction
+	return price
 }
 
 func (e *Evaluator) crossing(amount func(*Flow) float64) (crossing hops, all float64) {
@@ -55,6 +60,9 @@ func (e *Evaluator) Traffic() cluster.TrafficMBPerSec {
 
 // IsOverloaded reports whether any executor of a component is, in the last estimate.
 func (e *Evaluator) IsOverloaded(component int) bool { return e.components[component].isOverloaded }
+
+// LoadFactor is an executor's work in the last estimate, against what an even shuffle would give it.
+func (e *Evaluator) LoadFactor(executor int) float64 { return e.executors[executor].loadFactor }
 
 // WorkerUsage is that of one worker in the last estimate.
 func (e *Evaluator) WorkerUsage(worker int) Usage { return e.workers[worker].Usage }

@@ -59,5 +59,19 @@ func (f *Fleet) AddFootprints(sign int, footprints ...Footprint) {
 	}
 }
 
+// UtilisationWith is that of a machine's CPU and link with more on them, for a placement that is not complete. busiest is
+// the utilisation of the busiest thread.
+func (f *Fleet) UtilisationWith(machine int, workCPU, idleCPU, busiest, bytesEachWay float64) (cpu, link float64) {
+	m, all := &f.Machines[machine], f.usage[machine]
+	all.add(Usage{workCPU, idleCPU, idleCPU * busiest * f.Costs.AwakeFactor, bytesPerSec{bytesEachWay, bytesEachWay}}, 1)
+	if m.linkBytesPerSec > 0 {
+		link = max(all.in, all.out) / m.linkBytesPerSec
+	}
+	return f.Costs.utilisation(&all, m.CPUPoints), link
+}
+
+// RackLinkBytesPerSec is 0 unless a rack's link can fill.
+func (f *Fleet) RackLinkBytesPerSec() float64 { return f.rackLinkBytesPerSec }
+
 // Usage sums the footprints on a machine.
 func (f *Fleet) Usage(machine int) Usage { return f.usage[machine] }

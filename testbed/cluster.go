@@ -47,6 +47,8 @@ type Options struct {
 	SecondDaemon bool
 	// JSONLog has the daemon write JSON, for Events.
 	JSONLog bool
+	// Policy is the daemon's, if it is not the default.
+	Policy string
 	// StateDir is a state folder for the daemon that outlives the cluster.
 	StateDir string
 }
@@ -294,6 +296,9 @@ func (c *Cluster) startDaemon(ctx context.Context, name string, own Conf, stateD
 	command := exec.Command(c.binary, "serve", "--storm-conf", c.path(name+".yaml"), "--state-dir", stateDir)
 	if c.options.ProbePeriodSecs > 0 {
 		command.Args = append(command.Args, "--probe-listen", probeAddress)
+	}
+	if c.options.Policy != "" {
+		command.Args = append(command.Args, "--policy", c.options.Policy)
 	}
 	if c.options.JSONLog {
 		command.Args = append(command.Args, "--log-format", "json")

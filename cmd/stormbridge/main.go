@@ -39,7 +39,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newPlanCommand(), newSimulateCommand(), newSnapshotCommand(), newServeCommand(), newStatusCommand(), newApplyCommand(),
-		newExplainCommand(), newDrainCommand(), newHistoryCommand(), newReplayCommand(), newAdviseCommand(), newWhatIfCommand(), newDoctorCommand())
+		newExplainCommand(), newDrainCommand(), newHistoryCommand(), newReplayCommand(), newAdviseCommand(), newWhatIfCommand(), newDoctorCommand(), newTrainCommand())
 	root.AddCommand(newOrderCommands()...)
 	return root
 }

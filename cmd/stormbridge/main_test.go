@@ -102,17 +102,17 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	require.NoError(t, os.WriteFile(conf, fmt.Append(nil, "storm.zookeeper.servers: [127.0.0.1]\nstorm.zookeeper.port: ", closed.Addr().(*net.TCPAddr).Port, "\nstormbridge.url: http://", closed.Addr()), 0o600))
 	require.NoError(t, os.WriteFile(saved, []byte("yesterday's"), 0o600))
 	for want, args := range map[string][]string{
-		"--seed needs a snapshot file":                 {"plan", "--seed", "2", "--storm-conf", conf},
-		"missing.yaml: no such file":                   {"plan", "missing.yaml"},
-		`--policy: want auto, randommove or published`: {"plan", example, "--policy", "magic"},
-		"--rules: want default or ras":                 {"snapshot", "--rules", "fair"},
-		"no server answers; check storm.zookeeper.":    {"snapshot", "--storm-conf", conf, "-o", saved},
-		"simulate takes one snapshot file":             {"simulate"},
-		"cannot reach the daemon":                      {"snapshot", "--storm-conf", conf, "--daemon"},
-		"probes need a token":                          {"serve", "--storm-conf", conf, "--listen", "127.0.0.1:0", "--probe-listen", "127.0.0.1:0"},
-		"--log-format: want text or json":              {"serve", "--log-format", "xml"},
-		"needs a token":                                {"serve", "--storm-conf", conf, "--listen", "0.0.0.0:0"},
-		"--state-dir: mkdir " + saved:                  {"serve", "--storm-conf", conf, "--listen", "127.0.0.1:0", "--state-dir", saved},
+		"--seed needs a snapshot file":              {"plan", "--seed", "2", "--storm-conf", conf},
+		"missing.yaml: no such file":                {"plan", "missing.yaml"},
+		`--policy: want one of auto, randommove`:    {"plan", example, "--policy", "magic"},
+		"--rules: want default or ras":              {"snapshot", "--rules", "fair"},
+		"no server answers; check storm.zookeeper.": {"snapshot", "--storm-conf", conf, "-o", saved},
+		"simulate takes one snapshot file":          {"simulate"},
+		"cannot reach the daemon":                   {"snapshot", "--storm-conf", conf, "--daemon"},
+		"probes need a token":                       {"serve", "--storm-conf", conf, "--listen", "127.0.0.1:0", "--probe-listen", "127.0.0.1:0"},
+		"--log-format: want text or json":           {"serve", "--log-format", "xml"},
+		"needs a token":                             {"serve", "--storm-conf", conf, "--listen", "0.0.0.0:0"},
+		"--state-dir: mkdir " + saved:               {"serve", "--storm-conf", conf, "--listen", "127.0.0.1:0", "--state-dir", saved},
 	} {
 		_, err := run(t, "", args...)
 		require.ErrorContains(t, err, want)

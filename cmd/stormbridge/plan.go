@@ -18,9 +18,10 @@ const leastEffort, mostEffort = 0.01, 1000
 
 type planVerb struct {
 	*verb
-	options          scheduler.Options
-	rebalance        bool
-	policy, htmlPath string
+	options   scheduler.Options
+	rebalance bool
+	htmlPath  string
+	placers   func() (scheduler.Placers, layout.Additions, error)
 }
 
 func newPlanCommand() *cobra.Command {
@@ -33,14 +34,14 @@ func newPlanCommand() *cobra.Command {
 	flags := p.Flags()
 	flags.StringVar(&p.htmlPath, "html", "", "also write the web page, as this one file")
 	flags.BoolVar(&p.rebalance, "rebalance", false, "plan as if every topology were rebalanced, and compare with what runs")
-	flags.StringVar(&p.policy, "policy", "auto", "auto (the best by the simulator), randommove, or published (randommove without our additions)")
+	p.placers = placerFlags(p.Command, true)
 	flags.Float64Var(&p.options.Effort, "effort", 1, "how many times as long to search as the daemon does")
 	flags.Uint64Var(&p.options.Seed, "seed", scheduler.DefaultSeed, "seed of the search")
 	return p.run(func(args []string) error {
 		if len(args) == 1 {
 			return p.planFile(args[0])
 		}
-		for _, name := range []string{"rebalance", "policy", "effort", "seed"} {
+		for _, name := range []string{"rebalance", "policy", "model", "effort", "seed"} {
 			if flags.Changed(name) {
 				return fmt.Errorf("--%s needs a snapshot file; try `stormbridge snapshot --daemon | stormbridge plan -`", name)
 			}
@@ -49,13 +50,9 @@ func newPlanCommand() *cobra.Command {
 	})
 }
 
-func (p *planVerb) planFile(path string) error {
-	switch p.policy {
-	case "auto", "randommove":
-	case "published":
-		p.options.Without = layout.AllAdditions
-	default:
-		return fmt.Errorf("--policy: want auto, randommove or published, got %q", p.policy)
+func (p *planVerb) planFile(path string) (err error) {
+	if p.options.Placers, p.options.Without, err = p.placers(); err != nil {
+		return err
 	}
 	if !(p.options.Effort >= leastEffort && p.options.Effort <= mostEffort) {
 		return fmt.Errorf("--effort: want %g to %d, got %g", leastEffort, mostEffort, p.options.Effort)

@@ -34,12 +34,17 @@ func newServeCommand() *cobra.Command {
 	probeListen := flags.String("probe-listen", "", "HOST:PORT for probes, if stormbridge.probe.token.file is set (default: stormbridge.probe.port, on every address)")
 	tokenFile := flags.String("token-file", "", "file with the token that callers must send (default: stormbridge.token.file)")
 	logFormat := flags.String("log-format", "text", "text or json")
+	readPlacers := placerFlags(command, false)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		log, err := bridge.NewLogger(command.ErrOrStderr(), *logFormat)
 		if err != nil {
 			return fmt.Errorf("--log-format: %w", err)
+		}
+		placers, _, err := readPlacers()
+		if err != nil {
+			return err
 		}
 		conf, err := readConf()
 		if err != nil {
@@ -63,12 +68,13 @@ func newServeCommand() *cobra.Command {
 		events := logrus.New()
 		events.Formatter, events.Out = log.Formatter, io.MultiWriter(command.OutOrStdout(), logFile)
 		daemon := bridge.New(conf, bridge.NewAssignmentLog(events), log)
+		daemon.PlaceBy(placers)
 		history, err := daemon.OpenStateDir(folder, version)
 		if err != nil {
 			return fmt.Errorf("--state-dir: %w", err)
 		}
 		defer history.Close()
-		fields := logrus.Fields{"version": version, "address": listener.Addr().String(), "token": conf.TokenFile != ""}
+		fields := logrus.Fields{"version": version, "address": listener.Addr().String(), "token": conf.TokenFile != "", "policy": placers.Policy}
 		if probeListener != nil {
 			fields["probes"] = probeListener.Addr().String()
 		}

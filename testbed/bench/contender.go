@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"stormbridge/cluster"
+	"stormbridge/scheduler"
 	"stormbridge/testbed"
 )
 
@@ -38,7 +39,9 @@ type Key struct {
 	NoSpin bool `json:"no_spin,omitzero"`
 	// Advised follows the advice from the run of First. That and Control follow none.
 	Advised bool `json:"advised,omitzero"`
-	Repeat  int  `json:"repeat"`
+	// DRL has the network place alone.
+	DRL    bool `json:"drl,omitzero"`
+	Repeat int  `json:"repeat"`
 }
 
 func (k Key) String() string {
@@ -49,8 +52,14 @@ func (k Key) String() string {
 	if k.Advised {
 		return text + ", in the pass with advice"
 	}
+	if k.DRL {
+		return text + ", in the pass with --policy drl"
+	}
 	return fmt.Sprint(text, ", repeat ", k.Repeat)
 }
+
+// isApart is true in the passes that have a control and a table of their own.
+func (k Key) isApart() bool { return k.Advised || k.DRL }
 
 const saturatedSecs, pacedSecs = 15, 10
 
@@ -60,7 +69,7 @@ func (k Key) setup(scenario *Scenario, stateDir string) Setup {
 	if k.NoSpin {
 		setup.TopologyConf[cluster.KeyBoltSpins] = 0
 	}
-	if k.NoSpin || k.Advised && k.Contender != First {
+	if k.NoSpin || k.isApart() && k.Contender != First {
 		setup.Stages = setup.Stages[:1] // Only its throughput is reported.
 	}
 	switch k.Contender {
@@ -69,7 +78,9 @@ func (k Key) setup(scenario *Scenario, stateDir string) Setup {
 	case StockRAS, TunedRAS:
 		setup.ClusterConf = testbed.Conf{"storm.scheduler": testbed.RAS}
 	case First, Measured:
-		setup.StateDir = stateDir
+		if setup.StateDir = stateDir; k.DRL {
+			setup.Policy = string(scheduler.DRL)
+		}
 		if scenario.LinkMbps > 0 {
 			setup.ClusterConf = testbed.Conf{cluster.KeyRackLinkMbps: scenario.LinkMbps}
 		}

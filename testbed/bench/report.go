@@ -16,7 +16,7 @@ var titles = map[Contender]string{
 // Report writes the results as Markdown, and gives the targets that the measured placement misses.
 func Report(out io.Writer, results Results, scenarios []*Scenario) (missed []string) {
 	all := results
-	results = slices.DeleteFunc(slices.Clone(all), func(r Result) bool { return r.Advised })
+	results = slices.DeleteFunc(slices.Clone(all), func(r Result) bool { return r.isApart() })
 	stock, noSpin := summary{results, scenarios, false}, summary{results, scenarios, true}
 	thousands := func(r *Result) float64 { return throughput(r) / 1000 }
 	stock.table(out, "Saturated, in thousands of tuples a second", thousands, 1)
@@ -51,7 +51,7 @@ func Report(out io.Writer, results Results, scenarios []*Scenario) (missed []str
 		missed = append(missed, losses)
 	}
 	stock.notes(out)
-	return slices.Concat(missed, stock.accuracy(out), reportAdvice(out, all, scenarios))
+	return slices.Concat(missed, stock.accuracy(out), reportAdvice(out, all, scenarios), reportDRL(out, all, scenarios))
 }
 
 func (s summary) accuracy(out io.Writer) (missed []string) {

@@ -40,6 +40,17 @@ func TestAdviceIsHeldAgainstTheBestPeerOfItsOwnPass(t *testing.T) {
 	assert.Contains(t, out.String(), "| s | Tuned RAS | 4.0 | 1.50 | 1.25 | 1.75 |")
 }
 
+func TestTheNetworkIsHeldAgainstTheDefaultSchedulerOfItsOwnPass(t *testing.T) {
+	pass := Results{result(Control, "", 1, 4000), result(First, "", 1, 4400), result(Measured, "", 1, 5000)}
+	for i := range pass {
+		pass[i].DRL = true
+	}
+	var out strings.Builder
+	assert.Contains(t, Report(&out, append(pass, result(Default, "", 1, 1000), result(Measured, "", 1, 3000)), []*Scenario{{Name: "s"}}), "The network alone")
+	assert.Contains(t, out.String(), "| s | 1.0 | - | - | - | 3.0 |")
+	assert.Contains(t, out.String(), "| s | 4.0 | 4.4 | 5.0 | 1.10 | 1.25 |")
+}
+
 func TestAccuracyLeavesOutPairsWithinTheNoise(t *testing.T) {
 	medianError, ordered, pairs := Accuracy([]Forecast{{Predicted: 110, Measured: 100}, {Predicted: 84, Measured: 105}, {Predicted: 100, Measured: 200}}, 0.1)
 	assert.InDeltaSlice(t, []float64{0.2, 0.5, 2}, []float64{medianError, ordered, float64(pairs)}, 1e-9)

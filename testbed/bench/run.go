@@ -35,6 +35,7 @@ type Setup struct {
 	ClusterConf, TopologyConf testbed.Conf
 	// StateDir is the daemon's. With none, no daemon and no probe run.
 	StateDir string
+	Policy   string
 	Stages   []Stage
 	// Advice is followed as the topologies are submitted.
 	Advice []advise.Advice
@@ -88,6 +89,7 @@ func Run(ctx context.Context, scenario *Scenario, setup Setup) (*Outcome, error)
 	maps.Copy(conf, setup.ClusterConf)
 	options := testbed.Options{
 		Conf: conf, Supervisors: scenario.supervisors(), LinkMbps: scenario.LinkMbps, Cgroups: true, StockWorkers: true, StateDir: setup.StateDir,
+		Policy: setup.Policy,
 	}
 	if setup.StateDir != "" {
 		options.ProbePeriodSecs = probePeriodSecs

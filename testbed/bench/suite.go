@@ -19,8 +19,8 @@ type Suite struct {
 	Scenarios  []*Scenario
 	Contenders []Contender
 	Repeats    int
-	// NoSpin adds one pass with spinning off, and Advised one that follows `stormbridge advise`.
-	NoSpin, Advised bool
+	// NoSpin adds one pass with spinning off, Advised one that follows `stormbridge advise`, and DRL one under `--policy drl`.
+	NoSpin, Advised, DRL bool
 	// LastStart is the time after which no run starts.
 	LastStart time.Time
 
@@ -40,6 +40,9 @@ func (s *Suite) Run(ctx context.Context) error {
 	}
 	if s.Advised {
 		passes = append(passes, Key{Repeat: 1, Advised: true})
+	}
+	if s.DRL {
+		passes = append(passes, Key{Repeat: 1, DRL: true})
 	}
 	for _, key := range passes {
 		for _, scenario := range s.Scenarios {
@@ -124,7 +127,9 @@ func (s *Suite) setup(scenario *Scenario, key Key, stateDir string) (Setup, erro
 
 func (s *Suite) tunings(scenario *Scenario, key Key) []string {
 	switch {
-	case key.Contender == Control && !key.Advised && (scenario != s.Scenarios[0] || key.Repeat > 1 || key.NoSpin):
+	case key.DRL && slices.Contains(Peers, key.Contender):
+		return nil // Its control is the default scheduler.
+	case key.Contender == Control && !key.isApart() && (scenario != s.Scenarios[0] || key.Repeat > 1 || key.NoSpin):
 		return nil // Once is enough.
 	case key.Contender != TunedRAS:
 		return []string{""}

@@ -47,7 +47,7 @@ type summary struct {
 func (s summary) figure(scenario *Scenario, contender Contender, pick quantity) (f figure) {
 	for i := range s.results {
 		r := &s.results[i]
-		if r.Scenario == scenario.Name && r.Contender == contender && r.NoSpin == s.noSpin && !r.Advised && (contender != TunedRAS || r.Tuning == s.results.bestTuning(r.Scenario)) {
+		if r.Scenario == scenario.Name && r.Contender == contender && r.NoSpin == s.noSpin && !r.isApart() && (contender != TunedRAS || r.Tuning == s.results.bestTuning(r.Scenario)) {
 			f = append(f, pick(r))
 		}
 	}

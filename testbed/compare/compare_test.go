@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stormbridge/cluster"
+	"stormbridge/scheduler"
 	"stormbridge/simulator"
 )
 
@@ -43,8 +44,19 @@ func TestTheOptimumIsThatOfEveryPlacement(t *testing.T) {
 			want = want.best(c.judge(p))
 		}
 		assert.InEpsilon(t, want.Merit, c.Optimum().Merit, 1e-9)
-		ours, err := c.Ours(0)
+		ours, err := c.Ours(scheduler.Options{})
 		require.NoError(t, err)
 		assert.InEpsilon(t, want.Merit, ours.Merit, 0.1, "seed %d", seed)
 	}
+}
+
+func TestFlinksRuleFollowsTheUpstreamTasksUpToAnEvenShare(t *testing.T) {
+	snapshot, err := cluster.ReadSnapshot("a.yaml", strings.NewReader(`
+format: 1
+supervisors: [{id: a, ports: [1, 2]}, {id: b, ports: [1]}]
+topologies: [{id: t, components: [{id: x, kind: spout, executors: 1}, {id: y, executors: 2}], streams: [{from: x, to: y}]}]`))
+	require.NoError(t, err)
+	slots := []cluster.Worker{{Slot: cluster.Slot{Supervisor: "a", Port: 1}}, {Slot: cluster.Slot{Supervisor: "b", Port: 1}}, {Slot: cluster.Slot{Supervisor: "a", Port: 2}}}
+	assert.Equal(t, []cluster.Worker{{Slot: slots[0].Slot, Executors: cluster.Executors{"x": {0}, "y": {0}}}, {Slot: slots[2].Slot, Executors: cluster.Executors{"y": {1}}}},
+		UpstreamLocal(snapshot, &cluster.Plan{Topologies: []cluster.TopologyPlan{{Workers: slots}}}).Topologies[0].Workers)
 }

@@ -5,9 +5,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"stormbridge/cluster"
-	"stormbridge/policy/layout"
+	"stormbridge/policy/drl"
 	"stormbridge/scheduler"
 	"stormbridge/simulator"
 	"stormbridge/simulator/workload"
@@ -40,9 +41,13 @@ func NewCase(seed uint64, executors, machines int) *Case {
 		}
 		snapshot.Supervisors = append(snapshot.Supervisors, cluster.Supervisor{ID: fmt.Sprint("machine-", machine), Ports: []int{6700}, CPU: float64(100 * cores), MemoryMB: 1e6})
 	}
+	return caseOf(snapshot)
+}
+
+func caseOf(snapshot *cluster.Snapshot) *Case {
 	c := &Case{Snapshot: snapshot, Fleet: simulator.NewFleet(snapshot)}
 	c.Graph = simulator.NewGraph(&snapshot.Topologies[0], snapshot.Settings(&snapshot.Topologies[0]), c.Fleet)
-	c.evaluator = simulator.NewEvaluator(c.Graph, c.Fleet, machines)
+	c.evaluator = simulator.NewEvaluator(c.Graph, c.Fleet, len(snapshot.Supervisors))
 	return c
 }
 
@@ -56,12 +61,25 @@ func (q Quality) best(other Quality) Quality {
 }
 
 // Ours is the quality of a round's plan.
-func (c *Case) Ours(without layout.Additions) (Quality, error) {
-	plan, err := scheduler.CheckedRound(c.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, Without: without})
+func (c *Case) Ours(options scheduler.Options) (Quality, error) {
+	options.Seed = scheduler.DefaultSeed
+	plan, err := scheduler.CheckedRound(c.Snapshot, options)
 	if err != nil {
 		return Quality{}, err
 	}
-	return c.judge(simulator.NewPlacement(c.Graph, c.Fleet, plan.Topologies[0].Workers)), nil
+	return c.Of(plan), nil
+}
+
+// Of is the quality of a plan that places it.
+func (c *Case) Of(plan *cluster.Plan) Quality {
+	return c.judge(simulator.NewPlacement(c.Graph, c.Fleet, plan.Topologies[0].Workers))
+}
+
+// ByChance is the best of the placements that are drawn in so long, at random among the network's options.
+func (c *Case) ByChance(allowed time.Duration) Quality {
+	started := time.Now()
+	best := drl.BestOfRandom(scheduler.Cases(c.Snapshot)[0], rand.New(rand.NewPCG(1, 1)), func() bool { return time.Since(started) < allowed })
+	return c.judge(best.Placement)
 }
 
 // Optimum tries every placement, but for the order of executors that are alike. The two figures may be those of

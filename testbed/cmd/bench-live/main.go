@@ -28,6 +28,7 @@ var (
 	repeats        = flag.Int("repeats", 3, "runs of each")
 	noSpin         = flag.Bool("no-spin", true, "add a pass with spinning off")
 	advised        = flag.Bool("advised", false, "add a pass that follows our advice")
+	drl            = flag.Bool("drl", true, "add a pass under --policy drl")
 	quick          = flag.Bool("quick", false, "the 30-minute subset: one repeat of "+quickScenarios+", with spinning on")
 	budget         = flag.Duration("for", 48*time.Hour, "start no run after this long")
 	path           = flag.String("results", "", "the file to resume from and add to (default: one in .build for this very build)")
@@ -65,7 +66,7 @@ func run(ctx context.Context) error {
 }
 
 func newSuite() (suite *bench.Suite, err error) {
-	suite = &bench.Suite{Repeats: *repeats, NoSpin: *noSpin && !*quick, Advised: *advised, Path: *path, Progress: os.Stderr, LastStart: time.Now().Add(*budget)}
+	suite = &bench.Suite{Repeats: *repeats, NoSpin: *noSpin && !*quick, Advised: *advised, DRL: *drl && !*quick, Path: *path, Progress: os.Stderr, LastStart: time.Now().Add(*budget)}
 	if *quick {
 		suite.Repeats, *scenarioNames = 1, cmp.Or(*scenarioNames, quickScenarios)
 	}

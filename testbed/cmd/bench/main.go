@@ -20,7 +20,8 @@ import (
 var (
 	folder    = flag.String("snapshots", "", "a folder of snapshot files to use as well")
 	generated = flag.Bool("generated", true, "use the generated clusters")
-	only      = flag.String("only", "", "some of clusters, scale, running, small and ablation, with commas between (default: all)")
+	only      = flag.String("only", "clusters,scale,running,small,ablation", "the parts to run, with commas between; "+
+		"for the network there are also drl-jobs, drl-small, drl-auto, drl-clusters, drl-ablation, drl-public and drl-pytorch")
 	patience  = flag.Duration("patience", time.Minute, "how long each of RAS's strategies may take")
 	cases     = flag.Int("cases", 100, "how many small cases of each size")
 	firstSeed = flag.Uint64("seed", 1000, "the seed of the first generated input")
@@ -35,7 +36,11 @@ type input struct {
 var parts = []struct {
 	name string
 	run  func(context.Context, []input) error
-}{{"clusters", compareSchedulers}, {"scale", compareSizes}, {"running", compareRounds}, {"small", comparePartitioners}, {"ablation", compareAdditions}}
+}{
+	{"clusters", compareSchedulers}, {"scale", compareSizes}, {"running", compareRounds}, {"small", comparePartitioners}, {"ablation", compareAdditions},
+	{"drl-jobs", compareJobs}, {"drl-small", compareControls}, {"drl-auto", compareStarts}, {"drl-clusters", compareOnClusters},
+	{"drl-ablation", compareNetworks}, {"drl-public", compareOnPublicSets}, {"drl-pytorch", compareWithPyTorch},
+}
 
 func main() {
 	flag.Parse()
@@ -51,7 +56,7 @@ func run(ctx context.Context) error {
 	inputs, err := readInputs()
 	ran := false
 	for _, part := range parts {
-		if err == nil && (*only == "" || slices.Contains(strings.Split(*only, ","), part.name)) {
+		if err == nil && slices.Contains(strings.Split(*only, ","), part.name) {
 			ran, err = true, part.run(ctx, inputs)
 			fmt.Println()
 		}

@@ -22,10 +22,13 @@ func (s size) String() string {
 
 func (s size) cases() (all []*compare.Case) {
 	for i := range *cases {
-		all = append(all, compare.NewCase(*firstSeed+uint64(i),
-			s.leastExecutors+i*13%(s.mostExecutors-s.leastExecutors+1), s.leastMachines+i/2%(s.mostMachines-s.leastMachines+1)))
+		all = append(all, s.newCase(*firstSeed+uint64(i), i))
 	}
 	return all
+}
+
+func (s size) newCase(seed uint64, number int) *compare.Case {
+	return compare.NewCase(seed, s.leastExecutors+number*13%(s.mostExecutors-s.leastExecutors+1), s.leastMachines+number/2%(s.mostMachines-s.leastMachines+1))
 }
 
 // solver gives a quality for a case, and the time that counts.
@@ -39,8 +42,8 @@ func timed(solve func(*compare.Case) (compare.Quality, error)) solver {
 	}
 }
 
-func ours(without layout.Additions) solver {
-	return timed(func(c *compare.Case) (compare.Quality, error) { return c.Ours(without) })
+func ours(options scheduler.Options) solver {
+	return timed(func(c *compare.Case) (compare.Quality, error) { return c.Ours(options) })
 }
 
 func (solve solver) all(cases []*compare.Case) (qualities []compare.Quality, meanMillis float64, err error) {
@@ -74,7 +77,7 @@ func comparePartitioners(ctx context.Context, _ []input) error {
 	head("Cases", "Peer", "Its ms", "Our ms", "Our merit against its", "As good or better", "Our headroom against its", "As good or better")
 	for _, s := range sizes {
 		cases := s.cases()
-		mine, myMillis, err := ours(0).all(cases)
+		mine, myMillis, err := ours(scheduler.Options{}).all(cases)
 		show := func(name string, peer solver) {
 			var theirs []compare.Quality
 			var millis float64
@@ -99,6 +102,8 @@ func comparePartitioners(ctx context.Context, _ []input) error {
 	return nil
 }
 
+var partitioner = scheduler.Placers{Policy: scheduler.RandomMove}
+
 var ablations = []struct {
 	name    string
 	without layout.Additions
@@ -115,7 +120,7 @@ func compareAdditions(_ context.Context, inputs []input) error {
 	head(titles...)
 	var whole []compare.Quality
 	for _, a := range ablations {
-		qualities, _, err := ours(a.without).all(cases)
+		qualities, _, err := ours(scheduler.Options{Placers: partitioner, Without: a.without}).all(cases)
 		if err != nil {
 			return err
 		}
@@ -125,7 +130,7 @@ func compareAdditions(_ context.Context, inputs []input) error {
 		ratio, _ := against(qualities, whole)
 		cells := []string{fmt.Sprintf("%s | %.3fx", a.name, ratio.Merit)}
 		for _, in := range inputs {
-			plan, err := scheduler.CheckedRound(in.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, Without: a.without})
+			plan, err := scheduler.CheckedRound(in.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, Placers: partitioner, Without: a.without})
 			if err != nil {
 				return err
 			}

@@ -91,8 +91,11 @@ func pose(snapshot *cluster.Snapshot, loads []float64, byName map[string][]*drl.
 }
 
 // lesson is generated every other time even for an operator, so that the network stays fit for topologies to come.
-func (c *curriculum) lesson(number uint64) *drl.Case {
+func (c *curriculum) lesson(number uint64, isLarge bool) *drl.Case {
 	rng := rand.New(rand.NewPCG(c.seed, lessonStream+number))
+	if isLarge {
+		return large(rng)
+	}
 	if len(c.own) > 0 && number%2 == 0 {
 		return c.own[rng.IntN(len(c.own))]
 	}
@@ -112,12 +115,33 @@ func generated(rng *rand.Rand, split workload.Split) *drl.Case {
 		default:
 			snapshot = workload.Varied(rng, max(1, rng.IntN(6)-2), 80)
 		}
-		if last := len(snapshot.Topologies) - 1; last >= 0 && workload.SplitOf(&snapshot.Topologies[last]) == split {
-			if c := scheduler.Cases(snapshot)[last]; c != nil {
-				return c
-			}
+		if c := lastCase(snapshot, split, 0); c != nil {
+			return c
 		}
 	}
+}
+
+// large has 200 to about 1,200 executors.
+func large(rng *rand.Rand) *drl.Case {
+	for isOnSite := rng.IntN(2) == 0; ; {
+		snapshot := workload.Varied(rng, 1, 1000)
+		if isOnSite {
+			snapshot = workload.Site(rng.Uint64(), 60+rng.IntN(150), 0.2+0.4*rng.Float64(), rng.IntN(3) > 0)
+			snapshot.Topologies = snapshot.Topologies[:min(len(snapshot.Topologies), 1+rng.IntN(3))]
+		}
+		if c := lastCase(snapshot, workload.Training, 200); c != nil {
+			return c
+		}
+	}
+}
+
+// lastCase is nil unless the last topology is of the split, is large enough and fits.
+func lastCase(snapshot *cluster.Snapshot, split workload.Split, leastExecutors int) *drl.Case {
+	last := len(snapshot.Topologies) - 1
+	if last < 0 || workload.SplitOf(&snapshot.Topologies[last]) != split || snapshot.Topologies[last].ExecutorCount() < leastExecutors {
+		return nil
+	}
+	return scheduler.Cases(snapshot)[last]
 }
 
 func (c *curriculum) pickHeldOut() []*drl.Case {

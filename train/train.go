@@ -70,7 +70,7 @@ func (r *Run) Step() (isValidated bool) {
 		r.validate()
 	}
 	r.Learn(r.Lessons(r.Adam.Steps))
-	if isValidated = r.IsDone() || r.Adam.Steps%max(20, r.Recipe.Steps/points) == 0; isValidated {
+	if isValidated = r.IsDone() || r.Adam.Steps%max(20, r.mainSteps()/points) == 0; isValidated {
 		r.validate()
 	}
 	return isValidated
@@ -78,20 +78,39 @@ func (r *Run) Step() (isValidated bool) {
 
 // Lessons are those of a step, each made when it is called for.
 func (r *Run) Lessons(step int) func(i int) drl.Lesson {
-	// Some curiosity stays to the end, since the best of many samples needs them to differ.
-	const firstCuriosity, lastCuriosity = 0.1, 0.05
-	curiosity := max(lastCuriosity, firstCuriosity*r.left())
-	if r.Recipe.FineTunes {
+	// Some curiosity stays to the end, since the best of many samples needs them to differ. A large case gets few.
+	const firstCuriosity, lastCuriosity, largeCuriosity, largeSamples = 0.1, 0.05, 0.01, 4
+	left, isGentle := r.phase(step)
+	curiosity := max(lastCuriosity, firstCuriosity*left)
+	if isGentle {
 		curiosity = lastCuriosity
 	}
 	return func(i int) drl.Lesson {
-		number := uint64(step*CasesInStep + i)
-		c := r.curriculum.lesson(number)
-		return drl.Lesson{Case: c, Samples: max(2, min(samples, mostDecisions/len(c.Start.WorkerOf))), Curiosity: curiosity, Seed: [2]uint64{r.Recipe.Seed, number}}
+		lesson := drl.Lesson{Samples: samples, Curiosity: curiosity, Seed: [2]uint64{r.Recipe.Seed, uint64(step*CasesInStep + i)}}
+		isLarge := step >= r.mainSteps() && i < CasesInStep/2
+		if lesson.Case = r.curriculum.lesson(lesson.Seed[1], isLarge); isLarge {
+			lesson.Samples, lesson.Curiosity = largeSamples, largeCuriosity
+		}
+		lesson.Samples = max(2, min(lesson.Samples, mostDecisions/len(lesson.Start.WorkerOf)))
+		return lesson
 	}
 }
 
-func (r *Run) left() float64 { return 1 - float64(r.Adam.Steps)/float64(r.Recipe.Steps) }
+// mainSteps leaves the end of a training from nothing to large topologies, which are slow to learn from.
+func (r *Run) mainSteps() int {
+	if r.Recipe.FineTunes {
+		return r.Recipe.Steps
+	}
+	return r.Recipe.Steps - r.Recipe.Steps/16
+}
+
+// phase gives the share of a step's phase that is left, and whether that only adjusts good weights.
+func (r *Run) phase(step int) (left float64, isGentle bool) {
+	if main := r.mainSteps(); step >= main {
+		return 1 - float64(step-main)/float64(r.Recipe.Steps-main), true
+	}
+	return 1 - float64(step)/float64(r.mainSteps()), r.Recipe.FineTunes
+}
 
 // Learn sums the lessons' gradients in their order, so that timing cannot change the result.
 func (r *Run) Learn(lesson func(i int) drl.Lesson) {
@@ -110,8 +129,9 @@ func (r *Run) Learn(lesson func(i int) drl.Lesson) {
 	for _, other := range r.gradients[1:] {
 		neural.AddScaled(gradient, other, 1)
 	}
-	rate := highestRate * r.left() * min(1, float64(r.Adam.Steps+1)/warmUpSteps)
-	if r.Recipe.FineTunes {
+	left, isGentle := r.phase(r.Adam.Steps)
+	rate := highestRate * left * min(1, float64(r.Adam.Steps+1)/warmUpSteps)
+	if isGentle {
 		rate /= 10
 	}
 	r.Adam.Step(r.Model.Weights, gradient, rate, mostNorm)

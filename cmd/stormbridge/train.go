@@ -21,7 +21,7 @@ import (
 )
 
 // The steps of a training from nothing, which are the shipped model's, and of a fine-tuning.
-const stepsFromNothing, stepsToFineTune, mostSteps = 60_000, 1000, 100_000_000
+const stepsFromNothing, stepsToFineTune, mostSteps = 64_000, 1000, 100_000_000
 
 type trainVerb struct {
 	*verb

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	briefSteps = flag.Int("steps", 3000, "how long each network of drl-ablation and drl-jobs is trained")
+	briefSteps = flag.Int("steps", 2000, "how long each network of drl-ablation and drl-jobs is trained")
 	python     = flag.String("python", "python3", "one that has PyTorch, for drl-pytorch")
 	brief      = map[drl.Additions]*drl.Model{}
 )

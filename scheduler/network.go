@@ -42,9 +42,10 @@ func (p Placers) model() *drl.Model {
 func (r *round) decode(j *job, others *simulator.Fleet) candidate {
 	reserved := r.confine(j, others, true)
 	c := r.networkCase(j, reserved)
-	decodes := int(math.Ceil(r.options.Effort * float64(c.Decodes())))
-	for _, l := range r.options.model().Place(c, r.rng(j, networkStream), decodes) {
-		if found := judge(l); found.overdraft <= reserved.overdraft+simulator.Slack {
+	const mostDecisions = 200_000 // Every decode holds a layout to the end.
+	decodes := min(int(math.Ceil(r.options.Effort*float64(c.Decodes()))), max(c.Decodes(), mostDecisions/max(len(reserved.WorkerOf), len(others.Machines))))
+	for _, l := range r.place(j, c, decodes) {
+		if found := judge(l.Layout); found.overdraft <= reserved.overdraft+simulator.Slack {
 			j.plan.Why = fmt.Sprintf("drl, the best of %s by the simulator", cluster.Plural(decodes, "decode"))
 			return found
 		}
@@ -65,13 +66,21 @@ func (r *round) decodedRivals(j *job, reserved candidate, maxWorkers int) []cand
 	}
 	c := r.networkCase(j, reserved)
 	c.MostWorkers = min(c.MostWorkers, maxWorkers)
-	if layouts := r.options.model().Place(c, r.rng(j, networkStream), decodes); len(layouts) > 0 {
-		return []candidate{judge(layouts[0])}
+	if layouts := r.place(j, c, decodes); len(layouts) > 0 {
+		return []candidate{judge(layouts[0].Layout)}
 	}
 	return nil
 }
 
-const networkStream = -3
+// place decodes in a fixed count of parts, so that the count of cores cannot change the result.
+func (r *round) place(j *job, c *drl.Case, decodes int) []drl.Placed {
+	const firstStream = -3
+	var parts [2][]drl.Placed
+	inParallel(len(parts), func(i int) {
+		parts[i] = r.options.model().Place(c, r.rng(j, firstStream-i), drl.Decoding{First: i, Stride: len(parts), End: decodes})
+	})
+	return slices.SortedStableFunc(slices.Values(slices.Concat(parts[:]...)), drl.BestFirst)
+}
 
 // networkCase shortlists the machines of the reserved layout, which has weighed racks, zones and prices, and then the
 // fittest others.

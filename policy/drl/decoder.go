@@ -12,8 +12,9 @@ type decoder struct {
 	*Model
 	*instance
 	rng *rand.Rand
-	// places is set unless it learns. The first episode then takes the likeliest choices.
-	places bool
+	// places is set unless it learns, and decoding then numbers the episodes.
+	decoding Decoding
+	places   bool
 	// tapes are the encoders', and two that the steps take in turn. For learning, all three are one.
 	tapes    [3]*neural.Tape
 	episodes []*episode
@@ -133,16 +134,16 @@ func (d *decoder) choose(t *neural.Tape, step int, scores *neural.Matrix) {
 		if len(e.options) == 0 {
 			continue
 		}
-		taken := 0
+		taken, number := 0, d.decoding.First+i*d.decoding.Stride
 		if len(e.options) > 1 {
 			if d.places {
-				heat := d.temperature(i)
+				heat := d.temperature(number)
 				for row := range e.options {
 					scores.Values[first+row] /= heat
 				}
 			}
 			c := t.Choice(scores, first, first+len(e.options))
-			if taken = c.Draw(d.rng.Float32()); i == 0 && d.places {
+			if taken = c.Draw(d.rng.Float32()); number == 0 && d.places {
 				taken = c.Likeliest()
 			}
 			if !d.places {

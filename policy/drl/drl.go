@@ -32,35 +32,50 @@ func (c *Case) CanPlace() bool {
 	return len(l.Workers) > len(l.Running.MachineOf) && len(l.Graph.Components)*(len(l.WorkerOf)+len(c.Machines)) <= maxCells
 }
 
-// Decodes is how often the case is usually placed: as often as about 6 ms of one core allow, within bounds.
+// Decodes is how often the case is usually placed: as often as about 10 ms of one core allow, within bounds.
 func (c *Case) Decodes() int {
 	const decisions, least, most = 1600, 4, 128
 	executors, _, _ := c.Start.Unplaced()
 	return max(least, min(most, decisions/max(1, executors)))
 }
 
-// Place decodes so many times, first by the likeliest choices and then by samples. It gives the complete layouts, the
-// best by the simulator first. There are none if every one came to a dead end.
-func (m *Model) Place(c *Case, rng *rand.Rand, decodes int) []*layout.Layout {
-	if !c.CanPlace() {
-		return nil
-	}
-	d := decoder{Model: m, instance: newInstance(c, m.Without), rng: rng, places: true}
-	d.tapes = [3]*neural.Tape{{}, {}, {}}
-	d.decode(decodes, nil)
-	episodes := slices.DeleteFunc(d.episodes, func(e *episode) bool { return math.IsInf(e.score, -1) })
-	slices.SortStableFunc(episodes, func(a, b *episode) int { return cmp.Compare(b.score, a.score) })
-	layouts := make([]*layout.Layout, len(episodes))
-	for i, e := range episodes {
-		layouts[i] = e.Layout
-	}
-	return layouts
+// Decoding is the decodes numbered from First, in steps of Stride, up to End. Number 0 takes the likeliest choices, and the
+// others are samples.
+type Decoding struct{ First, Stride, End int }
+
+// Placed is a complete layout. Its score is about the logarithm of its headroom.
+type Placed struct {
+	*layout.Layout
+	Score float64
 }
 
-// Score is that of the best of so many decodes, or -Inf if none is complete. It is about the logarithm of the headroom.
+// BestFirst is their order.
+func BestFirst(a, b Placed) int { return cmp.Compare(b.Score, a.Score) }
+
+// Place gives the decodes that came to no dead end, the best first.
+func (m *Model) Place(c *Case, rng *rand.Rand, decoding Decoding) (all []Placed) {
+	if !c.CanPlace() || decoding.First >= decoding.End {
+		return nil
+	}
+	d := decoder{Model: m, instance: newInstance(c, m.Without), rng: rng, places: true, decoding: decoding}
+	for i := range d.tapes {
+		d.tapes[i], _ = tapes.Get().(*neural.Tape)
+		defer tapes.Put(d.tapes[i])
+	}
+	d.decode((decoding.End-decoding.First+decoding.Stride-1)/decoding.Stride, nil)
+	for _, e := range d.episodes {
+		if !math.IsInf(e.score, -1) {
+			all = append(all, Placed{e.Layout, e.score})
+		}
+	}
+	slices.SortStableFunc(all, BestFirst)
+	return all
+}
+
+// Score is that of the best of so many decodes, or -Inf if none is complete.
 func (m *Model) Score(c *Case, rng *rand.Rand, decodes int) float64 {
-	if layouts := m.Place(c, rng, decodes); len(layouts) > 0 {
-		return c.Score(layouts[0])
+	if placed := m.Place(c, rng, Decoding{0, 1, decodes}); len(placed) > 0 {
+		return c.Score(placed[0].Layout)
 	}
 	return math.Inf(-1)
 }

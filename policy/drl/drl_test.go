@@ -72,7 +72,7 @@ func TestEveryLayoutKeepsTheRulesAndTheBoundsOfItsCase(t *testing.T) {
 	placed := 0
 	for i, c := range unseen(60, 250) {
 		limits := c.Start.Loosened()
-		for _, l := range drl.Untrained(uint64(i), 0).Place(c, rand.New(rand.NewPCG(1, 1)), 3) {
+		for _, l := range drl.Untrained(uint64(i), 0).Place(c, rand.New(rand.NewPCG(1, 1)), drl.Decoding{Stride: 1, End: 3}) {
 			placed++
 			require.True(t, l.Complete() && l.KeepsRules(), "case %d", i)
 			require.True(t, c.LeastWorkers <= len(l.Workers) && len(l.Workers) <= min(c.MostWorkers, limits.MaxWorkers), "case %d", i)

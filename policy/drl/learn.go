@@ -11,7 +11,7 @@ import (
 	"stormbridge/policy/neural"
 )
 
-// tapes keep their memory from one lesson to the next, and there are only as many as run at once.
+// tapes keep their memory from one case to the next, and there are only as many as run at once.
 var tapes = sync.Pool{New: func() any { return new(neural.Tape) }}
 
 // Lesson says how to learn from a case.

@@ -30,6 +30,9 @@ func (n *nimbus) round(t testing.TB) *cluster.Plan {
 	t.Helper()
 	require.NoError(t, n.Validate())
 	before, options := encode(t, n.Snapshot), scheduler.Options{Seed: scheduler.DefaultSeed, Placers: n.placers}
+	if options.Policy == scheduler.DRL {
+		options.Effort = 0.03 // A few decodes try the masks as well as many.
+	}
 	plan, err := scheduler.CheckedRound(n.Snapshot, options)
 	require.NoError(t, err, before)
 	require.NoError(t, cluster.Check(n.Snapshot, plan))

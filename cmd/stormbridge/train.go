@@ -38,7 +38,7 @@ type trained struct {
 	Rival      string  `json:"rival"`
 	HeldOut    string  `json:"held_out"`
 	Model      string  `json:"model"`
-	Checkpoint string  `json:"checkpoint"`
+	Checkpoint string  `json:"checkpoint,omitempty"`
 	Curve      string  `json:"curve"`
 }
 
@@ -85,11 +85,7 @@ func (t *trainVerb) train(paths []string) error {
 	}
 	result.Reward, result.HeldOut = run.Curve[len(run.Curve)-1].Reward, run.HeldOut()
 	if result.Promoted = result.Reward >= result.ToBeat; result.Promoted {
-		file, err := run.Model.File()
-		if err == nil {
-			err = saveFile(t.outPath, file)
-		}
-		if err != nil {
+		if err := result.promote(run.Model); err != nil {
 			return err
 		}
 	}
@@ -97,6 +93,18 @@ func (t *trainVerb) train(paths []string) error {
 		return err
 	}
 	return exitError{code: exitRefused}
+}
+
+// promote also clears the way for the next training.
+func (r *trained) promote(model *drl.Model) error {
+	file, err := model.File()
+	if err == nil {
+		err = saveFile(r.Model, file)
+	}
+	if err == nil {
+		r.Checkpoint, err = "", os.Remove(r.Checkpoint)
+	}
+	return err
 }
 
 const shippedName = "the shipped model"

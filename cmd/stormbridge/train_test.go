@@ -40,6 +40,7 @@ func TestAModelThatIsNoWorseIsWrittenAndPlaces(t *testing.T) {
 	var result trained
 	require.NoError(t, json.Unmarshal([]byte(text), &result))
 	assert.True(t, result.Promoted)
+	assert.NoFileExists(t, filepath.Join(filepath.Dir(out), "ours.checkpoint.json"))
 	model, err := readModel(out)
 	require.NoError(t, err)
 	assert.NotEqual(t, drl.Shipped().Weights, model.Weights)

@@ -34,9 +34,9 @@ func (c *Case) CanPlace() bool {
 
 // Decodes is how often the case is usually placed: as often as about 10 ms of one core allow, within bounds.
 func (c *Case) Decodes() int {
-	const decisions, least, most = 1600, 4, 128
-	executors, _, _ := c.Start.Unplaced()
-	return max(least, min(most, decisions/max(1, executors)))
+	// Each decode also lays out the healthy workers, on a copy of the fleet.
+	const decisions, least, most, machinesForDecision = 1600, 4, 128, 200
+	return max(least, min(most, decisions/max(len(c.Start.WorkerOf), len(c.Start.Fleet.Machines)/machinesForDecision)))
 }
 
 // Decoding is the decodes numbered from First, in steps of Stride, up to End. Number 0 takes the likeliest choices, and the

@@ -60,9 +60,9 @@ func compareControls(ctx context.Context, _ []input) error {
 		for _, placer := range []namedSolver{
 			{"The network", alone}, {"Its first decode alone", ours(scheduler.Options{Placers: network, Effort: onePass})},
 			{"The untrained network", ours(scheduler.Options{Placers: networkOf(drl.Untrained(1, 0))})},
-			{"Random draws, for as long", func(c *compare.Case) (compare.Quality, time.Duration, error) {
+			{"Random draws, for as much CPU", func(c *compare.Case) (compare.Quality, time.Duration, error) {
 				_, took, err := alone(c)
-				return c.ByChance(took), took, err
+				return c.ByChance(2 * took), 2 * took, err // The network has two cores.
 			}},
 			{"The partitioner", ours(scheduler.Options{Placers: partitioner})},
 		} {

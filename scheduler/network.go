@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/drl"
 	"stormbridge/policy/layout"
 	"stormbridge/simulator"
@@ -76,7 +77,7 @@ func (r *round) decodedRivals(j *job, reserved candidate, maxWorkers int) []cand
 func (r *round) place(j *job, c *drl.Case, decodes int) []drl.Placed {
 	const firstStream = -3
 	var parts [2][]drl.Placed
-	inParallel(len(parts), func(i int) {
+	parallel.Do(len(parts), func(i int) {
 		parts[i] = r.options.model().Place(c, r.rng(j, firstStream-i), drl.Decoding{First: i, Stride: len(parts), End: decodes})
 	})
 	return slices.SortedStableFunc(slices.Values(slices.Concat(parts[:]...)), drl.BestFirst)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/layout"
 	"stormbridge/policy/randommove"
 	"stormbridge/simulator"
@@ -45,7 +46,7 @@ func (r *round) polishAll() {
 		}
 	}
 	polished := make([]candidate, len(jobs))
-	inParallel(len(jobs), func(i int) {
+	parallel.Do(len(jobs), func(i int) {
 		j := jobs[i]
 		others := r.without(j)
 		for _, machine := range append(j.layout.Machines(), spares[j]...) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 )
 
 // IsMassFailure reports whether so many of a cluster's executors were lost at once that neither its machines nor its
@@ -48,7 +49,7 @@ func review(snapshot *cluster.Snapshot, plan *cluster.Plan, options Options) {
 	if len(proposing) > 0 {
 		bench()
 	}
-	inParallel(len(proposing), func(i int) {
+	parallel.Do(len(proposing), func(i int) {
 		p := &plan.Topologies[proposing[i]]
 		p.Verdict = w.Propose(p.ID)
 	})

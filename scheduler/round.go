@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/layout"
 	"stormbridge/simulator"
 )
@@ -232,7 +233,7 @@ func (r *round) checkpoint() (restore func()) {
 
 // predict simulates against the round's final fleet, so that every figure counts every topology.
 func (r *round) predict() {
-	inParallel(len(r.jobs), func(i int) {
+	parallel.Do(len(r.jobs), func(i int) {
 		j := r.jobs[i]
 		if j.layout == nil && !r.options.PredictAll || !j.placement.Complete() || len(j.placement.MachineOf) == 0 {
 			return

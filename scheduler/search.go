@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"hash/fnv"
 	"math/rand/v2"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/layout"
 	"stormbridge/policy/randommove"
 )
@@ -82,7 +80,7 @@ func (r *round) choosesWorkers(j *job) bool {
 // sideBySide gives each search a random stream of its own, so that timing cannot change the result.
 func (r *round) sideBySide(j *job, count int, search func(i int, rng *rand.Rand) candidate) []candidate {
 	candidates := make([]candidate, count)
-	inParallel(count, func(i int) { candidates[i] = search(i, r.rng(j, i)) })
+	parallel.Do(count, func(i int) { candidates[i] = search(i, r.rng(j, i)) })
 	return candidates
 }
 
@@ -90,24 +88,4 @@ func (r *round) rng(j *job, stream int) *rand.Rand {
 	name := fnv.New64a()
 	name.Write([]byte(j.DisplayName()))
 	return rand.New(rand.NewPCG(r.options.Seed, name.Sum64()+uint64(stream)))
-}
-
-// inParallel starts the tasks in order, one on each core.
-func inParallel(count int, task func(i int)) {
-	var next atomic.Int64
-	var running sync.WaitGroup
-	panics := make([]any, min(count, runtime.GOMAXPROCS(0)))
-	for core := range panics {
-		running.Go(func() {
-			defer func() { panics[core] = recover() }()
-			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-				task(i)
-			}
-		})
-	}
-	running.Wait()
-	// A fault must reach the caller, who can fail one round, and not end the process from here.
-	if i := slices.IndexFunc(panics, func(value any) bool { return value != nil }); i >= 0 {
-		panic(panics[i])
-	}
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/simulator"
 )
 
@@ -24,7 +25,7 @@ func simulate(snapshot *cluster.Snapshot, fleet *simulator.Fleet, flatOut bool) 
 	r := newRound(snapshot, Options{})
 	r.loadFleet(fleet)
 	simulation := &cluster.Simulation{Format: cluster.Format, Topologies: make([]cluster.SimulatedTopology, len(r.jobs))}
-	inParallel(len(r.jobs), func(i int) { simulation.Topologies[i] = r.simulate(r.jobs[i], flatOut) })
+	parallel.Do(len(r.jobs), func(i int) { simulation.Topologies[i] = r.simulate(r.jobs[i], flatOut) })
 	for i := range snapshot.Supervisors {
 		machine := &r.fleet.Machines[i]
 		simulation.Supervisors = append(simulation.Supervisors, cluster.SimulatedSupervisor{

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/layout"
 	"stormbridge/policy/start"
 	"stormbridge/simulator"
@@ -28,7 +29,7 @@ func (r *round) explainAll() {
 		}
 	}
 	waiting := r.byRank(func(j *job) bool { return j.isWaiting() && j.plan.Code == "" })
-	inParallel(len(waiting), func(i int) {
+	parallel.Do(len(waiting), func(i int) {
 		j := waiting[i]
 		d := diagnosis{round: r, job: j, Problem: r.problem(j, r.without(j), j.held), advises: i < mostAdvised}
 		j.plan.Reason = d.explain()

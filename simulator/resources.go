@@ -62,6 +62,9 @@ func (l *Load) Add(other Load, sign int) {
 	l.Workers += sign * other.Workers
 }
 
+// WorkerMB is about what a JVM takes beyond what its executors ask for. Storm books none of it.
+const WorkerMB = 256
+
 // EmptyWorker is the load of a worker with no executors.
 var EmptyWorker = Load{CPU: Calibrated.WorkerCPU, Workers: 1}
 

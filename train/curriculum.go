@@ -2,7 +2,6 @@ package train
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,6 +9,7 @@ import (
 	"sync"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/drl"
 	"stormbridge/scheduler"
 	"stormbridge/simulator/workload"
@@ -57,7 +57,7 @@ func newCurriculum(seed uint64, snapshots []*cluster.Snapshot) (*curriculum, err
 		}
 	}
 	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) == 0 {
-		return nil, fmt.Errorf("%w: none fits its cluster with at most %d executors; `stormbridge plan` says why", ErrNoTopology, MaxExecutors)
+		return nil, fmt.Errorf("the snapshots have no topology to learn from: none fits its cluster with at most %d executors; `stormbridge plan` says why", MaxExecutors)
 	}
 	c.sharesTopologies = len(names) < heldOutEvery
 	for i, name := range names {
@@ -71,9 +71,6 @@ func newCurriculum(seed uint64, snapshots []*cluster.Snapshot) (*curriculum, err
 	}
 	return c, nil
 }
-
-// ErrNoTopology is for snapshots that have nothing to teach.
-var ErrNoTopology = errors.New("the snapshots have no topology to learn from")
 
 func pose(snapshot *cluster.Snapshot, loads []float64, byName map[string][]*drl.Case) {
 	for _, load := range loads {
@@ -149,7 +146,7 @@ func (c *curriculum) pickHeldOut() []*drl.Case {
 		return c.ownHeldOut
 	}
 	cases := make([]*drl.Case, 400)
-	sideBySide(len(cases), func(i int) {
+	parallel.Do(len(cases), func(i int) {
 		cases[i] = generated(rand.New(rand.NewPCG(validationSeed, uint64(i))), workload.Validation)
 	})
 	return cases

@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/drl"
 	"stormbridge/policy/neural"
 )
@@ -117,14 +115,14 @@ func (r *Run) Learn(lesson func(i int) drl.Lesson) {
 	const highestRate, warmUpSteps, mostNorm = 6e-3, 30, 4
 	var lessons [CasesInStep]drl.Lesson
 	order := make([]int, CasesInStep)
-	sideBySide(CasesInStep, func(i int) {
+	parallel.Do(CasesInStep, func(i int) {
 		if lessons[i], order[i] = lesson(i), i; r.gradients[i] == nil {
 			r.gradients[i] = make([]float32, len(r.Model.Weights))
 		}
 	})
 	// A large case that started last would leave the other cores idle.
 	slices.SortFunc(order, func(a, b int) int { return len(lessons[b].Start.WorkerOf) - len(lessons[a].Start.WorkerOf) })
-	sideBySide(CasesInStep, func(i int) { r.Model.Learn(lessons[order[i]], r.gradients[order[i]]) })
+	parallel.Do(CasesInStep, func(i int) { r.Model.Learn(lessons[order[i]], r.gradients[order[i]]) })
 	gradient := r.gradients[0]
 	for _, other := range r.gradients[1:] {
 		neural.AddScaled(gradient, other, 1)
@@ -144,7 +142,7 @@ func (r *Run) validate() { r.Curve = append(r.Curve, Point{r.Adam.Steps, r.Rewar
 func (r *Run) Reward(m *drl.Model) (mean float64) {
 	cases := r.curriculum.heldOut()
 	rewards := make([]float64, len(cases))
-	sideBySide(len(cases), func(i int) { rewards[i] = 1 / (1 + math.Exp(cases[i].Score(cases[i].Start)-score(m, cases[i], i))) })
+	parallel.Do(len(cases), func(i int) { rewards[i] = 1 / (1 + math.Exp(cases[i].Score(cases[i].Start)-score(m, cases[i], i))) })
 	for _, reward := range rewards {
 		mean += reward / float64(len(cases))
 	}
@@ -153,15 +151,6 @@ func (r *Run) Reward(m *drl.Model) (mean float64) {
 
 // HeldOut says what those cases are.
 func (r *Run) HeldOut() string { return r.curriculum.describe() }
-
-func sideBySide(count int, task func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range count {
-		group.Go(func() error { task(i); return nil })
-	}
-	_ = group.Wait() // No task fails.
-}
 
 const checkpointKind = "placer checkpoint"
 

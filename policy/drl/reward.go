@@ -10,9 +10,6 @@ import (
 // The weights of the score, beside those of the simulator's merit.
 const faultWeight, memoryWeight, priceWeight, surplusWeight, rackWeight = 0.5, 0.02, 0.5, 0.8, 0.15
 
-// jvmMB is about what a worker takes beyond its heap.
-const jvmMB = 256
-
 // Score is what the network is trained for, in any complete layout of the case.
 func (c *Case) Score(l *layout.Layout) float64 {
 	return c.score(l, simulator.NewEvaluator(l.Graph, l.Others, len(l.MachineOf)), 0)
@@ -28,7 +25,7 @@ func (c *Case) score(l *layout.Layout, evaluator *simulator.Evaluator, without A
 	}
 	memoryMB := 0.0
 	for i := range l.Workers {
-		memoryMB += l.Workers[i].Request[simulator.MemoryMB] + jvmMB
+		memoryMB += l.Workers[i].Request[simulator.MemoryMB] + simulator.WorkerMB
 	}
 	score := estimate.Merit() - memoryWeight*math.Log(memoryMB) - faultWeight*math.Log1p(float64(estimate.OverloadedExecutors+l.Crowding()))
 	score -= rackWeight * evaluator.Traffic().Racks * 1e6 / max(1, l.Graph.BytesPerSec())

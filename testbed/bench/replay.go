@@ -40,13 +40,10 @@ func replayComponent(c *cluster.Component, workers []cluster.Worker, factor floa
 	for _, worker := range workers {
 		executors += len(worker.Executors[c.ID])
 	}
-	c.CPUUsed = slices.Clone(c.CPUUsed)
 	if executors != c.Executors && len(c.CPUUsed) > 0 {
 		c.CPUUsed = cluster.PerExecutor{c.CPUUsed.Total() / float64(len(c.CPUUsed)) * float64(c.Executors) / float64(executors)}
 		c.Executors, c.Tasks = executors, executors
 	}
-	for i := range c.CPUUsed {
-		c.CPUUsed[i] *= factor
-	}
+	c.CPUUsed = c.CPUUsed.Scaled(factor)
 	c.Waiting *= factor
 }

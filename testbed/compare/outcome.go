@@ -5,13 +5,11 @@ import (
 
 	"stormbridge/cluster"
 	"stormbridge/scheduler"
+	"stormbridge/simulator"
 )
 
 // Outcome is what a plan would do, by the simulator. Headroom and latency are geometric means over its topologies.
 type Outcome struct{ Headroom, LatencyMillis, CPU, MemoryMB float64 }
-
-// jvmMB is about what a worker takes beyond what its executors ask for.
-const jvmMB = 256
 
 // OutcomeOf is false if the plan leaves a topology unplaced.
 func OutcomeOf(snapshot *cluster.Snapshot, plan *cluster.Plan) (o Outcome, isPlaced bool) {
@@ -23,7 +21,7 @@ func OutcomeOf(snapshot *cluster.Snapshot, plan *cluster.Plan) (o Outcome, isPla
 		}
 		o.Headroom, o.LatencyMillis = o.Headroom+math.Log(simulated.Headroom), o.LatencyMillis+math.Log(max(0.01, simulated.LatencyMillis))
 		for _, worker := range simulated.Workers {
-			o.CPU, o.MemoryMB = o.CPU+worker.CPU, o.MemoryMB+jvmMB
+			o.CPU, o.MemoryMB = o.CPU+worker.CPU, o.MemoryMB+simulator.WorkerMB
 		}
 		for _, c := range t.Components {
 			o.MemoryMB += float64(c.Executors) * (c.OnHeapMB + c.OffHeapMB)

@@ -6,7 +6,7 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 sources = $(shell find $(1) -name target -prune -o -type f -print)
 HARNESS_JAR := testbed/jvm/harness/target/harness.jar
 
-.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-verbs bench-probe bench-round bench-plan calibrate train lint-python thrift clean help dist/stormbridge
+.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-backup bench-verbs bench-probe bench-round bench-plan calibrate train train-allocator lint-python thrift clean help dist/stormbridge
 
 build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and both jars, in dist/
 
@@ -47,6 +47,7 @@ fuzz: ## Fuzz each parser for FUZZTIME
 	go test ./nimbusclient -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
 	go test ./bridge/measure -run '^$$' -fuzz FuzzReport -fuzztime $(FUZZTIME)
 	go test ./policy/neural -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)
+	go test ./agent/copyfile -run '^$$' -fuzz FuzzFrames -fuzztime $(FUZZTIME)
 	go test ./nimbusclient -run '^$$' -fuzz FuzzConf -fuzztime $(FUZZTIME)
 
 bench: testbed ## Plans beside RAS, KaHIP, METIS and the optimum; needs kaffpa and gpmetis. ARGS=-h says more
@@ -60,6 +61,10 @@ bench-live: testbed ## Throughput and latency beside Storm's schedulers; needs r
 bench-move: testbed ## Lost tuples, restarts and pauses of moves, beside `storm rebalance`; needs root and 18 minutes
 	@go build -o .build/bench-move ./testbed/cmd/bench-move
 	@.build/bench-move $(ARGS)
+
+bench-backup: testbed ## Faults, recovery, throughput and sizes of the backups, beside Redis; needs root, redis-server and 50 minutes
+	@go build -o .build/bench-backup ./testbed/cmd/bench-backup
+	@.build/bench-backup $(ARGS)
 
 bench-verbs: testbed ## Time the read verbs and the pages. ARGS="-snapshot FILE" chooses the cluster
 	@go run ./testbed/cmd/bench-verbs $(ARGS)
@@ -75,6 +80,13 @@ train: ## Train the shipped model afresh, in about half an hour; run it again to
 	go run ./cmd/stormbridge train -o .build/train/placer.json
 	mv .build/train/placer.json policy/drl/placer.json
 	mv .build/train/placer.curve.svg docs/training.svg
+	rm -r .build/train
+
+train-allocator: ## Train the shipped allocator of backups afresh, in some minutes
+	mkdir -p .build/train
+	go test ./policy/backup -run TestTheShippedModelOpens -update
+	go run ./cmd/stormbridge train --allocator -o .build/train/allocator.json
+	mv .build/train/allocator.json policy/backup/allocator.json
 	rm -r .build/train
 
 bench-probe: testbed ## Time what the probe adds to a tuple

@@ -16,6 +16,7 @@ import (
 	"stormbridge/cluster"
 	"stormbridge/control"
 	"stormbridge/insight"
+	"stormbridge/internal/tokenfile"
 )
 
 // Order is what every write may say.
@@ -174,7 +175,7 @@ func (d *Daemon) addReads(api huma.API) {
 
 // Examine is doctor.Examine, with the daemon's rule for tokens.
 func Examine(ctx context.Context, confPath, stormHome string) []doctor.Check {
-	return doctor.Examine(ctx, confPath, stormHome, readToken)
+	return doctor.Examine(ctx, confPath, stormHome, tokenfile.Read)
 }
 
 func (d *Daemon) historyOf(name string, count int) ([]insight.Event, error) {

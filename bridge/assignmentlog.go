@@ -11,6 +11,7 @@ import (
 
 	"stormbridge/cluster"
 	"stormbridge/control"
+	"stormbridge/nimbusclient"
 )
 
 // AssignmentLog has one event for each change, and is silent when nothing changes. It logs a plan only once the
@@ -223,6 +224,27 @@ func (a *AssignmentLog) logNotices(d decision) (hasLogged bool) {
 	}
 	a.standing = standing
 	return hasLogged
+}
+
+// backups logs a topology's new holders once agents can read them, and each warning when it first holds.
+func (a *AssignmentLog) backups(t *cluster.Topology, p, before cluster.BackupPlan, hosts cluster.Hosts) {
+	event := a.out.WithField("topology", t.DisplayName())
+	for index, change := range p.BackupChanges {
+		fields := logrus.Fields{"reason": change.Cause, "move": change.Executors.String(), "to": hosts.Of(change.Supervisor)}
+		if index == 0 {
+			fields["why"] = fmt.Sprint(p.BackupWhy, "; simulated, ", p.BackupCost)
+		}
+		event.WithFields(fields).Info("holder assigned")
+	}
+	for _, warning := range p.BackupWarnings {
+		if !slices.ContainsFunc(before.BackupWarnings, func(r cluster.Reason) bool { return r.Code == warning.Code }) {
+			event.WithFields(logrus.Fields{"reason": warning.Code, "why": warning.Text}).Warn("warning")
+		}
+	}
+}
+
+func (a *AssignmentLog) copiesOf(topology nimbusclient.Task, message, why string) {
+	a.out.WithFields(logrus.Fields{"topology": topology.Topology, "reason": cluster.CauseKilled, "why": why}).Info(message)
 }
 
 // fmtDuration is a duration that JSON, too, writes as people do.

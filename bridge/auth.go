@@ -1,35 +1,15 @@
 package bridge
 
 import (
-	"bytes"
 	"crypto/subtle"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"os"
-	"regexp"
 	"strings"
 
 	"stormbridge/bridge/page"
-	"stormbridge/cluster"
+	"stormbridge/internal/tokenfile"
 )
-
-var tokenPattern = regexp.MustCompile(`^[!-~]{16,512}$`)
-
-// readToken is called for each request, so that a token can change without a restart.
-func readToken(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("the token's file: %w", err)
-	}
-	defer file.Close()
-	text, err := cluster.ReadText(file, 1<<20)
-	if token := bytes.TrimSpace(text); err == nil && tokenPattern.Match(token) {
-		return token, nil
-	}
-	return nil, fmt.Errorf("%s: want one line of 16 to 512 ASCII characters with no spaces, such as `openssl rand -hex 32` prints", path)
-}
 
 // authorise wants the token if there is one. Without one the daemon is on loopback, where the danger is a web
 // page in the operator's browser: such a request has an Origin, or after DNS rebinding the page's own Host.
@@ -90,7 +70,7 @@ func (d *Daemon) authoriseOperator(r *http.Request) error {
 }
 
 func checkToken(r *http.Request, tokenFile, advice string) error {
-	token, err := readToken(tokenFile)
+	token, err := tokenfile.Read(tokenFile)
 	if err != nil {
 		return privateError{"the daemon cannot read its token; see its log", err}
 	}

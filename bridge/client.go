@@ -16,6 +16,7 @@ import (
 
 	"stormbridge/cluster"
 	"stormbridge/insight"
+	"stormbridge/internal/tokenfile"
 	"stormbridge/nimbusclient"
 )
 
@@ -55,7 +56,7 @@ func (c Client) call(ctx context.Context, method, pathAndQuery string, body []by
 		return nil, err
 	}
 	if request.Header.Set("Content-Type", "application/json"); tokenFile != "" {
-		token, err := readToken(tokenFile)
+		token, err := tokenfile.Read(tokenFile)
 		if err != nil {
 			return nil, fmt.Errorf("%w; run as a user who can read it, or give --token-file", err)
 		}

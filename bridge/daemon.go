@@ -22,6 +22,7 @@ import (
 	"stormbridge/bridge/profiles"
 	"stormbridge/cluster"
 	"stormbridge/control"
+	"stormbridge/internal/tokenfile"
 	"stormbridge/nimbusclient"
 	"stormbridge/scheduler"
 )
@@ -40,6 +41,7 @@ type Daemon struct {
 	changed chan struct{}
 
 	steering steering
+	backing  backing
 	// reviewing is held while proposals are searched for. orderCount makes each order start a review.
 	reviewing         sync.Mutex
 	orderCount        atomic.Int64
@@ -75,6 +77,7 @@ func New(conf nimbusclient.Conf, assignments *AssignmentLog, log logrus.FieldLog
 		conf: conf, assignments: assignments, log: log, measurements: measurements{known: measure.NewKnowledge()},
 		changed: make(chan struct{}, 1), view: &cluster.Snapshot{}, faults: map[string]string{},
 	}
+	d.backing.rounds = make(chan decision, 1)
 	host, _ := os.Hostname() // It is only for messages.
 	d.steering.self, d.metrics = control.Owner{ID: rand.Text(), Host: host}, newMetrics(d)
 	d.decisions.onFault = func(err error) { d.setFault(decisionFiles, err) }
@@ -92,7 +95,7 @@ func (d *Daemon) PlaceBy(placers scheduler.Placers) {
 // loopback needs a token.
 func Listen(ctx context.Context, address, tokenFile string) (net.Listener, error) {
 	if tokenFile != "" {
-		if _, err := readToken(tokenFile); err != nil {
+		if _, err := tokenfile.Read(tokenFile); err != nil {
 			return nil, err
 		}
 	}
@@ -120,7 +123,7 @@ func (d *Daemon) Serve(ctx context.Context, listener, probeListener net.Listener
 	watch := func(ctx context.Context) {
 		nimbusclient.Watch(ctx, d.conf, func(state *nimbusclient.State) { d.setState(state, nil) }, func(err error) { d.setState(nil, err) })
 	}
-	for _, work := range []func(context.Context){watch, d.prepareUntilDone, d.pollUntilDone, d.saveUntilDone, d.steerUntilDone} {
+	for _, work := range []func(context.Context){watch, d.prepareUntilDone, d.pollUntilDone, d.saveUntilDone, d.steerUntilDone, d.runBackups} {
 		group.Go(func() error { work(ctx); return nil })
 	}
 	go d.reviewUntilDone(ctx) // These two are not waited for, since a search can take long.
@@ -150,22 +153,24 @@ const maxProbeConnections = 256
 
 // The things that can be at fault. Rounds need none of them.
 const (
-	zooKeeper     = "zookeeper"
-	thrift        = "thrift"
-	profileStore  = "profiles"
-	orderStore    = "orders"
-	decisionFiles = "decisions"
-	bug           = "bug"
+	zooKeeper      = "zookeeper"
+	thrift         = "thrift"
+	profileStore   = "profiles"
+	orderStore     = "orders"
+	decisionFiles  = "decisions"
+	backupRegistry = "backups"
+	bug            = "bug"
 )
 
 // faultWords has what is logged as a fault begins and ends.
 var faultWords = map[string][2]string{
-	zooKeeper:     {"cannot read the cluster; rounds still work, without Nimbus's stats, moves or plans prepared ahead", "the cluster can be read again"},
-	thrift:        {"cannot call Nimbus; rounds still work, without its stats, moves or plans prepared ahead", "Nimbus can be called again"},
-	profileStore:  {"cannot keep profiles; what is measured lasts only until the daemon stops", "profiles are kept again"},
-	orderStore:    {"cannot keep orders and moves; those that are known still hold", "orders and moves are kept again"},
-	decisionFiles: {"cannot keep decisions for replay", "decisions are kept again"},
-	bug:           {"work outside rounds has failed"},
+	zooKeeper:      {"cannot read the cluster; rounds still work, without Nimbus's stats, moves or plans prepared ahead", "the cluster can be read again"},
+	thrift:         {"cannot call Nimbus; rounds still work, without its stats, moves or plans prepared ahead", "Nimbus can be called again"},
+	profileStore:   {"cannot keep profiles; what is measured lasts only until the daemon stops", "profiles are kept again"},
+	orderStore:     {"cannot keep orders and moves; those that are known still hold", "orders and moves are kept again"},
+	decisionFiles:  {"cannot keep decisions for replay", "decisions are kept again"},
+	backupRegistry: {"cannot name the holders of copies; agents choose by themselves", "holders are named again"},
+	bug:            {"work outside rounds has failed"},
 }
 
 func (d *Daemon) setState(state *nimbusclient.State, err error) {

@@ -129,6 +129,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 func (send gauge) topology(t insight.Topology) {
 	send("unplaced_executors", "Executors with no slot.", float64(t.UnplacedExecutors), "topology", t.Name, "reason", string(t.NotPlaced.Code))
 	send("not_moved", "1 for the reason that a topology is not being moved.", 1, "topology", t.Name, "reason", string(t.NotMoved.Code))
+	for _, warning := range t.BackupWarnings {
+		send("backup_warning", "1 for each thing that is wrong with a topology's copies.", 1, "topology", t.Name, "reason", string(warning.Code))
+	}
 	if t.Simulated != nil {
 		send("headroom_ratio", "Simulated factor by which a topology's input could grow.", t.Simulated.Headroom, "topology", t.Name)
 		send("remote_ratio", "Simulated share of tuples that leave their worker.", t.Simulated.AcrossWorkers, "topology", t.Name)

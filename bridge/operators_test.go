@@ -19,6 +19,7 @@ import (
 
 	"stormbridge/control"
 	"stormbridge/insight"
+	"stormbridge/internal/tokenfile"
 	"stormbridge/nimbusclient"
 	"stormbridge/policy/drl"
 	"stormbridge/scheduler"
@@ -67,7 +68,7 @@ func newOperator(t *testing.T, store *memoryStore, stateDir string) *operator {
 	history, err := o.daemon.OpenStateDir(stateDir, "test")
 	require.NoError(t, err)
 	t.Cleanup(func() { o.stop(); _ = history.Close() })
-	token, err := readToken(filepath.Join(stateDir, operatorTokenName))
+	token, err := tokenfile.Read(filepath.Join(stateDir, operatorTokenName))
 	require.NoError(t, err)
 	o.bearer, o.daemon.steering.store = "Bearer "+string(token), store
 	o.daemon.setState(&nimbusclient.State{Topologies: map[string]nimbusclient.Submitted{"t-1": {Status: int(control.Active)}}}, nil)

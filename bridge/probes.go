@@ -11,6 +11,7 @@ import (
 
 	"stormbridge/bridge/measure"
 	"stormbridge/control"
+	"stormbridge/internal/tokenfile"
 )
 
 // maxProbeReportBytes is far above a worker with a thousand tasks.
@@ -31,8 +32,8 @@ func (d *Daemon) authoriseProbe(r *http.Request) error {
 
 // CheckTokensDiffer refuses a probe token that would also open the shim's endpoints.
 func CheckTokensDiffer(tokenFile, probeTokenFile string) error {
-	token, _ := readToken(tokenFile) // Either may be unset. Whoever needs one reports its faults.
-	probeToken, _ := readToken(probeTokenFile)
+	token, _ := tokenfile.Read(tokenFile) // Either may be unset. Whoever needs one reports its faults.
+	probeToken, _ := tokenfile.Read(probeTokenFile)
 	if token != nil && bytes.Equal(token, probeToken) {
 		return fmt.Errorf("%s holds the same token as %s; every topology can read the probe's, so give it its own", probeTokenFile, tokenFile)
 	}

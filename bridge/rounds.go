@@ -32,7 +32,7 @@ type topologyReply struct {
 	Status     string `json:"status"`
 	Incomplete bool   `json:"incomplete,omitzero"`
 	EvictedFor string `json:"evicted_for,omitempty"`
-	// Moved is set if its workers are replaced by a move, though it runs whole.
+	// Moved is set if workers that Nimbus takes for healthy are replaced: by a move, or on a dead host.
 	Moved  bool             `json:"moved,omitzero"`
 	Free   []cluster.Slot   `json:"free,omitempty"`
 	Assign []cluster.Worker `json:"assign,omitempty"`
@@ -99,6 +99,7 @@ func (d *Daemon) answer(r *http.Request, round shown) (any, error) {
 	d.mu.Unlock()
 	d.assignments.events(findings)
 	snapshot := round.snapshot.ForMeasurements()
+	d.backing.abandon(snapshot)
 	d.addMeasurements(snapshot)
 	d.overlay(snapshot)
 	plan, prepared, err := d.planner.plan(snapshot)
@@ -119,6 +120,7 @@ func (d *Daemon) answer(r *http.Request, round shown) (any, error) {
 		d.wakePreparer() // What it has prepared is from the measurements before.
 	}
 	plan, movedID := d.withDueMove(snapshot, plan)
+	d.backing.offer(decision{snapshot: snapshot, plan: plan})
 	d.assignments.round(decision{snapshot, plan, prepared, movedID != ""}, round.badSettings, d.decisions.keepRound)
 	reply := newRoundReply(round.base, snapshot, plan, movedID)
 	if state := d.steering.state.Load(); state != nil {
@@ -142,6 +144,11 @@ func newRoundReply(base string, snapshot *cluster.Snapshot, plan *cluster.Plan, 
 				entry.Free = append(entry.Free, worker.Slot)
 			}
 			entry.Assign = cluster.Missing(p.Workers, t.Workers)
+		}
+		for _, worker := range t.FormerWorkers {
+			if worker.Abandoned && len(entry.Assign) > 0 {
+				entry.Free, entry.Moved = append(entry.Free, worker.Slot), true
+			}
 		}
 		reply.Topologies[t.ID] = entry
 	}

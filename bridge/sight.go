@@ -52,6 +52,7 @@ func (d *Daemon) overlay(snapshot *cluster.Snapshot) {
 	if state := d.steering.state.Load(); state != nil {
 		state.Overlay(snapshot)
 	}
+	d.backing.overlay(snapshot)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.health.Overlay(snapshot, time.Now())
@@ -105,6 +106,9 @@ func (d *Daemon) look() (*insight.View, error) {
 		return nil, err
 	}
 	view := &insight.View{Snapshot: o.Snapshot, Plan: seen.plan, Simulation: seen.simulation(), Whys: d.history.whys(o.Snapshot)}
+	if plans := d.backing.plans.Load(); plans != nil {
+		view.Backups = *plans
+	}
 	if state != nil {
 		view.Turn = &control.Turn{State: state, Observation: o}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"stormbridge/bridge/profiles"
+	"stormbridge/internal/tokenfile"
 )
 
 // operatorTokenName is that of the file, in the state folder, whose token lets its reader give orders.
@@ -27,7 +28,7 @@ func (d *Daemon) OpenStateDir(folder, version string) (io.Closer, error) {
 	if _, err = os.Stat(d.operatorTokenFile); errors.Is(err, fs.ErrNotExist) {
 		err = renameio.WriteFile(d.operatorTokenFile, []byte(rand.Text()+"\n"), 0o600)
 	} else if err == nil {
-		_, err = readToken(d.operatorTokenFile)
+		_, err = tokenfile.Read(d.operatorTokenFile)
 	}
 	if err != nil {
 		return nil, err

@@ -55,6 +55,9 @@ const (
 	KeyWindowMillis          = "topology.bolts.window.length.duration.ms"
 	KeyTickSecs              = "topology.tick.tuple.freq.secs"
 	KeyStateProvider         = "topology.state.provider"
+	KeyCheckpointMillis      = "topology.state.checkpoint.interval.ms"
+	KeyCopies                = "topology.stormbridge.backup.copies"
+	KeyRestoreSecs           = "topology.stormbridge.backup.restore.secs"
 )
 
 const (

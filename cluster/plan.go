@@ -37,6 +37,7 @@ type TopologyPlan struct {
 	After  *Prediction `json:"simulated,omitzero"`
 	// Verdict is there if the topology ran whole, and the plan was reviewed.
 	Verdict
+	BackupPlan
 }
 
 // With gives a checked copy of a plan that has no changes, with a move in it and that move's id.

@@ -39,6 +39,9 @@ type Settings struct {
 	Mode     Mode
 	// RestartBudget is the most of its healthy workers that one round may stop, or Unlimited.
 	RestartBudget int
+	// Copies counts each stateful task's holders. RestoreSecs bounds a restore, unless it is 0.
+	Copies                      int
+	RestoreSecs, CheckpointSecs float64
 }
 
 // Mode says who decides on a move.
@@ -139,6 +142,9 @@ func (s *Snapshot) Settings(t *Topology) Settings {
 		ConstraintsBind:       binds(strategyConstraints),
 		Isolation:             isolation,
 		ForPrice:              l.text(KeyGoal) == goalPrice,
+		Copies:                int(l.number(KeyCopies, 1)),
+		RestoreSecs:           l.number(KeyRestoreSecs, 0),
+		CheckpointSecs:        max(100, l.number(KeyCheckpointMillis, 1000)) / 1000, // CheckpointSpout has that floor.
 	}
 }
 

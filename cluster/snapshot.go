@@ -70,6 +70,8 @@ type Supervisor struct {
 	// RestingPorts were left so lately that tuples may still be sent to them.
 	RestingPorts []int           `json:"resting_ports,omitempty"`
 	Measured     MeasuredMachine `json:"measured,omitzero"`
+	// BackupMB is the state that its host's agent has room for: 0 if there is no agent, and nil for no limit.
+	BackupMB *float64 `json:"backup_mb,omitzero"`
 }
 
 // IsCordoned reports whether an operator has closed it.
@@ -119,6 +121,8 @@ type Topology struct {
 	// FormerWorkers ran after the last round and are missing from this one. Nimbus shows a dead worker and a
 	// rebalanced topology alike, as executors with no slot; only this memory tells them apart.
 	FormerWorkers []FormerWorker `json:"former_workers,omitempty"`
+	// Backups are where its copies are now.
+	Backups []Backup `json:"backups,omitempty"`
 	// Stalled is set when the topology once ran, and has had no worker since before the last round.
 	Stalled bool `json:"stalled,omitzero"`
 	// Crashing is set while its repair is held back, since its workers die wherever they start.
@@ -183,8 +187,10 @@ type Component struct {
 	Resources    map[string]float64 `json:"resources,omitempty"`
 	SharedMemory []SharedMemory     `json:"shared_memory,omitempty"`
 	Config       Config             `json:"config,omitempty"`
-	StateMB      *float64           `json:"state_mb,omitzero"`
 	CPUUsed      PerExecutor        `json:"cpu_used,omitempty"`
+	// StateMB is set if it is backed up. StateChangeMB is what a checkpoint ships.
+	StateMB       *float64 `json:"state_mb,omitzero"`
+	StateChangeMB *float64 `json:"state_change_mb,omitzero"`
 	// Waiting is how much of an executor's time goes on I/O, in points. It fills the thread and uses no CPU.
 	Waiting float64 `json:"waiting,omitzero"`
 	// PinnedTo lists the hosts that its executors keep to while those have room. No move restarts their workers.
@@ -325,6 +331,9 @@ func (s *Snapshot) After(plan *Plan) *Snapshot {
 	for i := range next.Topologies {
 		t, workers := &next.Topologies[i], plan.Topologies[i].Workers
 		t.Stalled, t.Workers, t.FormerWorkers = t.HasRun() && len(workers) == 0, workers, nil
+		if backups := plan.Topologies[i].Backups; backups != nil {
+			t.Backups = backups
+		}
 	}
 	return &next
 }

@@ -166,7 +166,7 @@ func (s *Supervisor) validate(ids map[string]bool) error {
 		}
 	}
 	return firstError(validateQuantities("cpu", s.CPU), validateQuantities("memory_mb", s.MemoryMB), validateResources(s.Resources),
-		validateQuantities("measured.cpu", s.Measured.CPU), validateFactor("measured.speed", s.Measured.Speed))
+		validateQuantities("measured.cpu", s.Measured.CPU), validateFactor("measured.speed", s.Measured.Speed), validateOptional("backup_mb", s.BackupMB))
 }
 
 func (t *Topology) validate(ids map[string]bool, usedSlots map[Slot]string) error {
@@ -209,6 +209,11 @@ func (t *Topology) validate(ids map[string]bool, usedSlots map[Slot]string) erro
 			return within("former_workers", i, "", err)
 		}
 	}
+	for i, backup := range t.Backups {
+		if err := backup.validate(components); err != nil {
+			return within("backups", i, "", err)
+		}
+	}
 	return nil
 }
 
@@ -230,7 +235,8 @@ func (c *Component) validate(ids map[string]bool) error {
 	}
 	return firstError(validateQuantities("cpu", c.CPU), validateQuantities("on_heap_mb", c.OnHeapMB),
 		validateQuantities("off_heap_mb", c.OffHeapMB), validateQuantities("cpu_used", c.CPUUsed...),
-		validateQuantities("waiting", c.Waiting), validateOptional("state_mb", c.StateMB), validateResources(c.Resources))
+		validateQuantities("waiting", c.Waiting), validateOptional("state_mb", c.StateMB), validateOptional("state_change_mb", c.StateChangeMB),
+		validateResources(c.Resources))
 }
 
 func (c *Component) validateRegions(known map[string]SharedMemory) error {

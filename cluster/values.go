@@ -16,13 +16,16 @@ import (
 func readValue(valueType string, value any) (any, error) {
 	text := strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
 	switch valueType {
-	case "count", "number":
+	case "count", "number", "copies":
 		number, err := strconv.ParseFloat(text, 64)
 		if err != nil || !isQuantity(number) {
 			return nil, fmt.Errorf("want a number from 0 to %g, got %q", maxQuantity, text)
 		}
-		if valueType == "count" && number != math.Trunc(number) {
+		if valueType != "number" && number != math.Trunc(number) {
 			return nil, fmt.Errorf("want a whole number, got %v", number)
+		}
+		if valueType == "copies" && (number < 1 || number > MaxCopies) {
+			return nil, fmt.Errorf("want 1 to %d, got %v", MaxCopies, number)
 		}
 		return number, nil
 	case "flag":

@@ -40,6 +40,8 @@ type FormerWorker struct {
 	Regrouped bool `json:"regrouped,omitzero"`
 	// Awaited is set if it timed out in a mass failure, and so is to have its slot back.
 	Awaited bool `json:"awaited,omitzero"`
+	// Abandoned is set if Nimbus still shows it, and its host is known to be dead.
+	Abandoned bool `json:"abandoned,omitzero"`
 }
 
 // Executors maps a component to some of its executors, counted from 0 in task order.

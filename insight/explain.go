@@ -109,11 +109,14 @@ func (v *View) explainTopology(t *cluster.Topology, executor string) (*Explanati
 	for _, id := range slices.Sorted(maps.Keys(state.Pins)) {
 		e.say("pinned", "%s, to %s", id, cluster.Some(state.Pins[id]))
 	}
+	if executor == "" && state.Copies != "" {
+		e.say("backed up", "%s; simulated, %v", state.Copies, state.BackupCost)
+	}
 	if m := state.Proposal; m != nil {
 		e.give("proposed", cluster.Because(m.Cause, "plan %s would %s", m.ID, m.Summary()))
 	}
 	e.give("why not moved", state.NotMoved)
-	e.give("warning", state.Warnings...)
+	e.give("warning", slices.Concat(state.Warnings, state.BackupWarnings)...)
 	return e, nil
 }
 
@@ -139,6 +142,9 @@ func (v *View) explainExecutor(e *Explanation, t *cluster.Topology, executor str
 	}
 	e.Workers = e.Workers[index : index+1]
 	e.say("where", "%s[%d] runs on %s:%d", id, number, e.Workers[0].Host, e.Workers[0].Port)
+	if copies := slices.DeleteFunc(slices.Clone(v.Backups[t.ID].Backups), func(b cluster.Backup) bool { return b.Component != id || b.Executor != number }); len(copies) > 0 {
+		e.say("backed up", "%s", cluster.DescribeBackups(copies, v.Snapshot.Hosts()))
+	}
 	if len(c.CPUUsed) > 0 {
 		e.say("load", "it uses %.0f CPU points, and asks for %.0f", c.CPUUsed.At(number), c.CPU)
 	}
@@ -182,6 +188,13 @@ func (v *View) explainHost(h *Host) *Explanation {
 		e.say("ordered", "%v", h.Order)
 	}
 	e.say("load", "%d of %s in use, and %.0f of %.0f CPU points, simulated", h.Workers, cluster.Plural(h.Slots, "slot"), h.CPU, h.UsableCPU)
+	for i := range v.Snapshot.Topologies {
+		if t := &v.Snapshot.Topologies[i]; len(v.Backups[t.ID].Backups) > 0 {
+			if held := cluster.ByHolder(v.Backups[t.ID].Backups, v.Snapshot.Hosts())[h.Name]; held != nil {
+				e.say("holds", "copies of %s's %v", t.DisplayName(), held)
+			}
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(h.Stalled)) {
 		e.give("why not drained", cluster.Because(h.Stalled[name].Code, "%s: %s", name, h.Stalled[name].Text))
 	}

@@ -22,6 +22,7 @@ type View struct {
 	// Verdicts are by topology id, and Whys say how each was last placed.
 	Verdicts map[string]cluster.Verdict
 	Whys     map[string]string
+	Backups  map[string]cluster.BackupPlan
 	// Turn is nil for a file, and where the daemon cannot store orders.
 	Turn   *control.Turn
 	Faults map[string]string
@@ -29,10 +30,10 @@ type View struct {
 
 // OfPlan is the view of a file, after its plan.
 func OfPlan(snapshot *cluster.Snapshot, plan *cluster.Plan) *View {
-	v := &View{Snapshot: snapshot.After(plan), Plan: plan, Verdicts: map[string]cluster.Verdict{}, Whys: map[string]string{}}
+	v := &View{Snapshot: snapshot.After(plan), Plan: plan, Verdicts: map[string]cluster.Verdict{}, Whys: map[string]string{}, Backups: map[string]cluster.BackupPlan{}}
 	v.Simulation = scheduler.SimulateBriefly(v.Snapshot)
 	for _, p := range plan.Topologies {
-		v.Verdicts[p.ID], v.Whys[p.ID] = p.Verdict, p.Why
+		v.Verdicts[p.ID], v.Whys[p.ID], v.Backups[p.ID] = p.Verdict, p.Why, p.BackupPlan
 	}
 	return v
 }
@@ -41,7 +42,7 @@ func OfPlan(snapshot *cluster.Snapshot, plan *cluster.Plan) *View {
 type Status struct {
 	Mode  cluster.Mode  `json:"mode"`
 	Rules cluster.Rules `json:"rules"`
-	// NeedsAttention is set if executors have no slot, a drain is stalled, or the daemon has a fault.
+	// NeedsAttention is set if executors have no slot or no holder, a drain is stalled, or the daemon has a fault.
 	NeedsAttention bool              `json:"needs_attention"`
 	Faults         map[string]string `json:"faults,omitempty"`
 	Frozen         cluster.Reason    `json:"frozen,omitzero"`
@@ -83,6 +84,10 @@ type Topology struct {
 	Warnings []cluster.Reason    `json:"warnings,omitempty"`
 	Pins     map[string][]string `json:"pins,omitempty"`
 	Paused   *control.Note       `json:"paused,omitzero"`
+	// Copies says where its state is backed up, if it has any.
+	Copies         string              `json:"copies,omitempty"`
+	BackupCost     *cluster.BackupCost `json:"simulated_backups,omitzero"`
+	BackupWarnings []cluster.Reason    `json:"backup_warnings,omitempty"`
 }
 
 // Host is the state of one, over all of its supervisors. CPU is simulated, in points.
@@ -112,7 +117,9 @@ func (v *View) Status() *Status {
 		}
 	}
 	for _, t := range s.Topologies {
-		s.NeedsAttention = s.NeedsAttention || t.UnplacedExecutors > 0
+		s.NeedsAttention = s.NeedsAttention || t.UnplacedExecutors > 0 || slices.ContainsFunc(t.BackupWarnings, func(r cluster.Reason) bool {
+			return r.Code == cluster.WarnCopiesLost || r.Code == cluster.WarnNoHolder
+		})
 	}
 	for _, host := range v.Hosts() {
 		if s.HostCount, s.WorkerCount = s.HostCount+1, s.WorkerCount+host.Workers; host.Workers > 0 {
@@ -146,6 +153,7 @@ func (v *View) Topologies() []Topology {
 		all[i] = Topology{
 			Name: t.DisplayName(), ID: t.ID, Mode: v.Snapshot.Settings(t).Mode, Summary: p.Summary(t, hosts), NotPlaced: p.Reason,
 			UnplacedExecutors: t.UnplacedCount(t.Workers), Basis: simulated.Basis, Verdict: v.verdict(t), Warnings: p.Warnings,
+			Copies: cluster.DescribeBackups(v.Backups[t.ID].Backups, hosts), BackupCost: v.Backups[t.ID].BackupCost, BackupWarnings: v.Backups[t.ID].BackupWarnings,
 		}
 		if simulated.Code == "" {
 			all[i].Simulated = &simulated.Prediction

@@ -39,6 +39,13 @@ type Conf struct {
 	// Probes report to ProbePort, with the token in ProbeTokenFile. With no such file, the port stays closed.
 	ProbePort      int
 	ProbeTokenFile string
+	// Agents listen on AgentPort. With no AgentTokenFile there are no backups. LocalHost is storm.local.hostname.
+	AgentPort                 int
+	AgentTokenFile, LocalHost string
+	// KeepCopies is how long those of a topology outlast it.
+	KeepCopies time.Duration
+	// HeartbeatPeriod is that of supervisors.
+	HeartbeatPeriod time.Duration
 	// HeapFollowsIsSet means that the operator has had the last word on that, whatever the probes find.
 	HeapFollowsIsSet bool
 	// StatsPeriod is how often workers write the stats that Nimbus serves.
@@ -58,7 +65,8 @@ func DefaultConf() Conf {
 		NimbusSeeds: []string{"localhost"}, NimbusPort: 6627, ThriftTransport: simpleTransport,
 		ZooKeeperServers: []string{"localhost"}, ZooKeeperPort: 2181, ZooKeeperRoot: "/storm",
 		DaemonURL: &url.URL{Scheme: "http", Host: "127.0.0.1:6680"}, ProbePort: 6681, StatsPeriod: time.Minute,
-		ProbePeriod: 10 * time.Second, RefreshPeriod: 10 * time.Second,
+		ProbePeriod: 10 * time.Second, RefreshPeriod: 10 * time.Second, HeartbeatPeriod: 5 * time.Second,
+		AgentPort: 6682, KeepCopies: 7 * 24 * time.Hour,
 	}
 }
 
@@ -109,6 +117,7 @@ func (c *Conf) parse(text []byte) error {
 var shimKeys = []string{
 	"stormbridge.replaces", "stormbridge.url", "stormbridge.token.file", "stormbridge.deadline.ms",
 	"stormbridge.probe.hosts", "stormbridge.probe.port", "stormbridge.probe.token.file", "stormbridge.probe.period.secs",
+	"stormbridge.agent.port", "stormbridge.agent.token.file", "stormbridge.backup.keep.hours",
 }
 
 func (c *Conf) set(key string, value *yaml.Node) error {
@@ -144,6 +153,19 @@ func (c *Conf) set(key string, value *yaml.Node) error {
 		return decodeSecs(value, &c.ProbePeriod)
 	case "stormbridge.probe.hosts":
 		return decodeHosts(value, new([]string))
+	case "stormbridge.agent.token.file":
+		return decode(value, &c.AgentTokenFile, "the path of a file")
+	case "stormbridge.agent.port":
+		return decodeInRange(value, &c.AgentPort, 65535)
+	case "stormbridge.backup.keep.hours":
+		var hours int
+		err := decodeInRange(value, &hours, 999_999)
+		c.KeepCopies = time.Duration(hours) * time.Hour
+		return err
+	case "storm.local.hostname":
+		_ = value.Decode(&c.LocalHost)
+	case "supervisor.heartbeat.frequency.secs":
+		_ = decodeSecs(value, &c.HeartbeatPeriod)
 	case "executor.metrics.frequency.secs":
 		_ = decodeSecs(value, &c.StatsPeriod) // Storm judges its own keys; the default serves for any other.
 	case "task.refresh.poll.secs":

@@ -65,7 +65,7 @@ func TestEachEncodingOfAnAssignment(t *testing.T) {
 
 func TestAPayloadCannotExhaustMemory(t *testing.T) {
 	require.ErrorContains(t, decodePayload(gzipped(make([]byte, maxPayloadBytes+1)), new(Assignment)), "limit of 64 MiB")
-	require.Error(t, newState().put(supervisorsFolder, "s1", wire(tList, int16(5), tI64, int32(10_000_000)), 0))
+	require.Error(t, newState().put(supervisorsFolder, "s1", wire(tList, int16(5), tI64, int32(10_000_000)), Revision{}))
 }
 
 func FuzzPayload(f *testing.F) {
@@ -75,9 +75,9 @@ func FuzzPayload(f *testing.F) {
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		state := newState()
 		for _, folder := range []string{topologiesFolder, assignmentsFolder, nimbusesFolder} {
-			_ = state.put(folder, "node", payload, 0)
+			_ = state.put(folder, "node", payload, Revision{})
 		}
-		if state.put(supervisorsFolder, "node", payload, 0) == nil {
+		if state.put(supervisorsFolder, "node", payload, Revision{}) == nil {
 			snapshot := cluster.Snapshot{Format: cluster.Format, Rules: cluster.RulesRAS, Supervisors: []cluster.Supervisor{state.Supervisors["node"]}}
 			require.NoError(t, snapshot.Validate())
 		}

@@ -47,12 +47,12 @@ func (s *State) clone() *State {
 	return &State{maps.Clone(s.Topologies), maps.Clone(s.Assignments), maps.Clone(s.Supervisors), maps.Clone(s.Nimbuses)}
 }
 
-func (s *State) put(folder, name string, payload []byte, revision int64) (err error) {
+func (s *State) put(folder, name string, payload []byte, revision Revision) (err error) {
 	switch folder {
 	case topologiesFolder:
 		var base stormthrift.StormBase
 		err = decodePayload(payload, &base)
-		s.Topologies[name] = Submitted{base.Name, base.Owner, int(base.NumWorkers), base.ComponentExecutors, int64(base.LaunchTimeSecs), int(base.Status), revision}
+		s.Topologies[name] = Submitted{base.Name, base.Owner, int(base.NumWorkers), base.ComponentExecutors, int64(base.LaunchTimeSecs), int(base.Status), revision.Zxid}
 	case assignmentsFolder:
 		var assignment Assignment
 		err = decodePayload(payload, &assignment)

@@ -1,8 +1,6 @@
 package nimbusclient
 
 import (
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"path"
@@ -35,8 +33,13 @@ func (c Conf) OwnRoot() string { return path.Join("/stormbridge", c.ZooKeeperRoo
 
 // OpenStore connects in the background, and again whenever it must.
 func OpenStore(conf Conf) (*Store, error) {
-	conn, _, err := zk.Connect(addresses(conf.ZooKeeperServers, conf.ZooKeeperPort), sessionTimeout, zk.WithHostProvider(&hostRing{}), zk.WithLogger(silent{}))
+	conn, err := connect(conf, sessionTimeout)
 	return &Store{conn: conn, root: conf.OwnRoot()}, err
+}
+
+func connect(conf Conf, timeout time.Duration) (*zk.Conn, error) {
+	conn, _, err := zk.Connect(addresses(conf.ZooKeeperServers, conf.ZooKeeperPort), timeout, zk.WithHostProvider(&hostRing{}), zk.WithLogger(silent{}))
+	return conn, err
 }
 
 // Close ends the connection.
@@ -73,22 +76,21 @@ func (s *Store) Load() ([]byte, error) {
 
 // Save replaces the state that was last loaded, and no other.
 func (s *Store) Save(state []byte) (err error) {
-	var packed bytes.Buffer
-	writer, nodePath := gzip.NewWriter(&packed), path.Join(s.root, "state")
-	_, _ = writer.Write(state) // A buffer takes every write.
-	if _ = writer.Close(); s.stat == nil {
-		err = s.create(nodePath, packed.Bytes())
+	nodePath := path.Join(s.root, "state")
+	if s.stat == nil {
+		err = create(s.conn, nodePath, packed(state), zk.FlagPersistent)
 	} else {
-		_, err = s.conn.Set(nodePath, packed.Bytes(), s.stat.Version)
+		_, err = s.conn.Set(nodePath, packed(state), s.stat.Version)
 	}
 	return s.fault(nodePath, err)
 }
 
-func (s *Store) create(nodePath string, data []byte) error {
-	_, err := s.conn.Create(nodePath, data, 0, zk.WorldACL(zk.PermAll))
+// create makes the node's parents too.
+func create(conn *zk.Conn, nodePath string, data []byte, flags int32) error {
+	_, err := conn.Create(nodePath, data, flags, zk.WorldACL(zk.PermAll))
 	if errors.Is(err, zk.ErrNoNode) {
-		if err = s.create(path.Dir(nodePath), nil); err == nil || errors.Is(err, zk.ErrNodeExists) {
-			_, err = s.conn.Create(nodePath, data, 0, zk.WorldACL(zk.PermAll))
+		if err = create(conn, path.Dir(nodePath), nil, zk.FlagPersistent); err == nil || errors.Is(err, zk.ErrNodeExists) {
+			_, err = conn.Create(nodePath, data, flags, zk.WorldACL(zk.PermAll))
 		}
 	}
 	return err
@@ -102,7 +104,7 @@ func (s *Store) leasePath(topologyID string) string {
 
 // TakeLease must come before the topology is paused.
 func (s *Store) TakeLease(topologyID string) error {
-	err := s.create(s.leasePath(topologyID), leaseSecs)
+	err := create(s.conn, s.leasePath(topologyID), leaseSecs, zk.FlagPersistent)
 	if errors.Is(err, zk.ErrNodeExists) {
 		_, err = s.conn.Set(s.leasePath(topologyID), leaseSecs, -1)
 	}

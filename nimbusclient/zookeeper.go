@@ -19,35 +19,55 @@ const (
 	maxRetryInterval = 5 * time.Second
 )
 
+// tree is some folders under a root, and what keeps their nodes.
+type tree struct {
+	root    string
+	folders []string
+	sink
+}
+
+type sink interface {
+	put(folder, name string, payload []byte, revision Revision) error
+	remove(folder, name string)
+}
+
+func (c Conf) stormTree(state *State) tree {
+	return tree{c.ZooKeeperRoot, []string{topologiesFolder, assignmentsFolder, supervisorsFolder, nimbusesFolder}, state}
+}
+
 // ReadState reads ZooKeeper once, and sets no watch.
-func ReadState(ctx context.Context, conf Conf) (state *State, err error) {
-	err = session(ctx, conf, func(m *mirror) error {
-		state = m.state
-		return m.readAll()
-	})
-	if err != nil {
+func ReadState(ctx context.Context, conf Conf) (*State, error) {
+	state := newState()
+	if err := session(ctx, conf, conf.stormTree(state), (*mirror).readAll); err != nil {
 		return nil, err
 	}
 	return state, nil
 }
 
-// Watch calls onState with the cluster's state, and again after each change, until the context ends. After any
-// fault it calls onFault and starts afresh, which also copes with an ensemble that was wiped or has moved.
+// Watch calls onState with the cluster's state, and again after each change, until the context ends.
 func Watch(ctx context.Context, conf Conf, onState func(*State), onFault func(error)) {
+	keepFollowing(ctx, conf, func() (tree, func()) {
+		state := newState()
+		return conf.stormTree(state), func() { onState(state.clone()) }
+	}, onFault)
+}
+
+// keepFollowing calls onFault after any fault and starts afresh, which also copes with an ensemble that was wiped or has moved.
+func keepFollowing(ctx context.Context, conf Conf, afresh func() (t tree, onChange func()), onFault func(error)) {
 	retry := backoff.NewExponentialBackOff()
 	retry.MaxInterval = maxRetryInterval
 	follow := func() (struct{}, error) {
-		return struct{}{}, session(ctx, conf, func(m *mirror) error { return m.follow(onState) })
+		t, onChange := afresh()
+		return struct{}{}, session(ctx, conf, t, func(m *mirror) error { return m.follow(onChange) })
 	}
 	_, _ = backoff.Retry(ctx, follow, backoff.WithBackOff(retry), backoff.WithMaxElapsedTime(0), // Only the context ends it.
 		backoff.WithNotify(func(err error, _ time.Duration) { onFault(err) }))
 }
 
-// mirror keeps a State equal to ZooKeeper for one session.
+// mirror keeps a tree equal to ZooKeeper for one session.
 type mirror struct {
-	conn  *zk.Conn
-	root  string
-	state *State
+	conn *zk.Conn
+	tree
 	// known lists the nodes that are read, by folder.
 	known map[string]map[string]bool
 	// stale receives each node whose watch has fired. While it is nil, no watch is set.
@@ -60,7 +80,7 @@ type mirror struct {
 // node is a child of a folder, or with no name the folder's list of children.
 type node struct{ folder, name string }
 
-func session(ctx context.Context, conf Conf, use func(*mirror) error) error {
+func session(ctx context.Context, conf Conf, t tree, use func(*mirror) error) error {
 	servers := addresses(conf.ZooKeeperServers, conf.ZooKeeperPort)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -72,7 +92,7 @@ func session(ctx context.Context, conf Conf, use func(*mirror) error) error {
 		}))
 	if err == nil {
 		context.AfterFunc(ctx, conn.Close) // That also ends a call in progress.
-		m := &mirror{conn: conn, root: conf.ZooKeeperRoot, state: newState(), known: map[string]map[string]bool{}, done: ctx.Done()}
+		m := &mirror{conn: conn, tree: t, known: map[string]map[string]bool{}, done: ctx.Done()}
 		m.slow = time.AfterFunc(firstReadTimeout, func() { fail(fmt.Errorf("no answer within %v", firstReadTimeout)) })
 		defer m.slow.Stop()
 		if err = use(m); err == nil {
@@ -87,7 +107,7 @@ func session(ctx context.Context, conf Conf, use func(*mirror) error) error {
 
 func (m *mirror) readAll() error {
 	defer m.slow.Stop()
-	for _, folder := range []string{topologiesFolder, assignmentsFolder, supervisorsFolder, nimbusesFolder} {
+	for _, folder := range m.folders {
 		m.known[folder] = map[string]bool{}
 		if err := m.read(node{folder: folder}); err != nil {
 			return err
@@ -97,7 +117,7 @@ func (m *mirror) readAll() error {
 }
 
 // follow always ends with an error.
-func (m *mirror) follow(onState func(*State)) error {
+func (m *mirror) follow(onChange func()) error {
 	// A plain call first: a watch that is set as the session opens races with the library's own set-up.
 	if _, _, err := m.conn.Exists(m.root); err != nil {
 		return explain(err, m.root)
@@ -107,7 +127,7 @@ func (m *mirror) follow(onState func(*State)) error {
 		return err
 	}
 	for {
-		onState(m.state.clone())
+		onChange()
 		select {
 		case <-m.done:
 			return context.Canceled
@@ -141,9 +161,13 @@ func explain(err error, nodePath string) error {
 	}
 }
 
-// children lists a folder. Nimbus makes its own only as it registers, after the others, so that may be missing.
+// children lists a folder. Nimbus makes its own only as it registers, after the others, and ours are made with their
+// first node. So those may be missing.
 func (m *mirror) children(folder node, folderPath string) ([]string, error) {
-	notYet := func(err error) bool { return errors.Is(err, zk.ErrNoNode) && folder.folder == nimbusesFolder }
+	_, isStorms := m.sink.(*State)
+	notYet := func(err error) bool {
+		return errors.Is(err, zk.ErrNoNode) && (folder.folder == nimbusesFolder || !isStorms)
+	}
 	if m.stale == nil {
 		names, _, err := m.conn.Children(folderPath)
 		if notYet(err) {
@@ -205,7 +229,7 @@ func (m *mirror) readChild(n node, nodePath string) (err error) {
 		return err
 	}
 	m.known[n.folder][n.name] = true
-	if err := m.state.put(n.folder, n.name, payload, stat.Mzxid); err != nil {
+	if err := m.put(n.folder, n.name, payload, Revision{stat.Mzxid, stat.Version}); err != nil {
 		return fmt.Errorf("%s cannot be read: %w", nodePath, err)
 	}
 	return nil
@@ -213,7 +237,7 @@ func (m *mirror) readChild(n node, nodePath string) (err error) {
 
 func (m *mirror) forget(n node) {
 	delete(m.known[n.folder], n.name)
-	m.state.remove(n.folder, n.name)
+	m.remove(n.folder, n.name)
 }
 
 func (m *mirror) watch(n node, fired <-chan zk.Event) {

@@ -48,6 +48,9 @@ func (r *round) placeAll() {
 		}
 	}
 	r.improveAll()
+	for _, j := range r.byRank(func(j *job) bool { return j.layout != nil && len(j.Backups) > 0 && !j.rebalanced }) {
+		r.restartAtCopies(j)
+	}
 	r.explainAll()
 }
 

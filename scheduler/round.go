@@ -52,7 +52,7 @@ func CheckedRound(snapshot *cluster.Snapshot, options Options) (*cluster.Plan, e
 
 // Round plans one round from a valid snapshot, which it does not change.
 func Round(snapshot *cluster.Snapshot, options Options) *cluster.Plan {
-	plan := withinBudgets(snapshot, options)
+	plan := sparingSlots(snapshot, options)
 	if options.Review {
 		review(snapshot, plan, options)
 	}

@@ -49,6 +49,8 @@ type Options struct {
 	JSONLog bool
 	// Policy is the daemon's, if it is not the default.
 	Policy string
+	// Agents runs one beside each supervisor. Redis gives workers the jars of Storm's provider for that.
+	Agents, Redis bool
 	// StateDir is a state folder for the daemon that outlives the cluster.
 	StateDir string
 }
@@ -60,9 +62,9 @@ type Cluster struct {
 	ZooKeeper, Nimbus, Daemon *Process
 	// DaemonConf overrides settings for the daemon alone, from its next start.
 	DaemonConf Conf
-	// Supervisors and Cgroups are by host name.
-	Supervisors map[string]*Process
-	Cgroups     map[string]*Cgroup
+	// Supervisors, Agents and Cgroups are by host name.
+	Supervisors, Agents map[string]*Process
+	Cgroups             map[string]*Cgroup
 
 	artifacts
 	options         Options
@@ -82,7 +84,7 @@ func New(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{artifacts: built, options: options, Supervisors: map[string]*Process{}, Cgroups: map[string]*Cgroup{}, address: "127.0.0.1"}
+	c := &Cluster{artifacts: built, options: options, Supervisors: map[string]*Process{}, Agents: map[string]*Process{}, Cgroups: map[string]*Cgroup{}, address: "127.0.0.1"}
 	if c.conf, c.supervisorConfs, err = composeSettings(c.root); err != nil {
 		return nil, err
 	}
@@ -141,6 +143,9 @@ func (c *Cluster) writeFiles() (err error) {
 			"stormbridge.probe.port": c.ports.take(), "stormbridge.probe.period.secs": c.options.ProbePeriodSecs,
 		})
 	}
+	if c.options.Agents {
+		c.conf["stormbridge.agent.token.file"] = c.AgentTokenPath()
+	}
 	if c.options.SecondDaemon {
 		c.conf["stormbridge.probe.hosts"] = []string{c.address, secondAddress}
 	}
@@ -153,6 +158,9 @@ func (c *Cluster) writeFiles() (err error) {
 			slots[i] = c.ports.take()
 		}
 		conf["storm.local.hostname"], conf["supervisor.thrift.port"] = host, c.ports.take()
+		if c.options.Agents {
+			conf["stormbridge.agent.port"] = c.ports.take()
+		}
 	}
 	machine, err := os.Hostname()
 	if err != nil {
@@ -161,11 +169,7 @@ func (c *Cluster) writeFiles() (err error) {
 	// The JVMs resolve names from this file alone, so each supervisor is a host of its own, though they share addresses.
 	hosts := fmt.Appendf(nil, "127.0.0.1 localhost %s\n", machine)
 	for _, host := range c.Hosts() {
-		address := c.address
-		if IsFar(host) {
-			address = farAddress
-		}
-		hosts = fmt.Appendln(hosts, address, host)
+		hosts = fmt.Appendln(hosts, c.addressOf(host), host)
 	}
 	if err := errors.Join(
 		os.Mkdir(c.path("log4j2"), 0o700), os.Mkdir(c.path("logs"), 0o700), os.Mkdir(c.path("tmp"), 0o700), os.Symlink(c.workerLib, c.path("lib-worker")),
@@ -173,6 +177,7 @@ func (c *Cluster) writeFiles() (err error) {
 		os.WriteFile(c.path("hosts"), hosts, 0o600), os.WriteFile(c.path("token"), []byte(rand.Text()+"\n"), 0o600),
 		os.Mkdir(c.path("extlib"), 0o700), os.Symlink(c.workerJar, c.path("extlib", "stormbridge-worker.jar")),
 		os.WriteFile(c.ProbeTokenPath(), []byte(rand.Text()+"\n"), 0o600), c.conf.write(c.ConfPath()),
+		os.WriteFile(c.AgentTokenPath(), []byte(rand.Text()+"\n"), 0o600), c.linkRedis(),
 	); err != nil {
 		return err
 	}
@@ -186,7 +191,7 @@ func (c *Cluster) Start(ctx context.Context, nimbusConf Conf) error {
 		return err
 	}
 	for _, host := range slices.DeleteFunc(c.Hosts(), func(host string) bool { return slices.Contains(c.options.Late, host) }) {
-		if err := c.StartSupervisor(host); err != nil {
+		if err := c.StartHost(host); err != nil {
 			return err
 		}
 	}

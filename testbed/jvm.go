@@ -37,7 +37,7 @@ func (c *Cluster) javaLine(confPath string, arguments ...string) []string {
 		line = append(line, quickStart...)
 	}
 	return slices.Concat(line, []string{
-		"-cp", strings.Join([]string{c.daemonLib + "/*", c.harnessJar, c.samplesJar, c.shimJar}, ":"), "-Xmx1g",
+		"-cp", strings.Join([]string{c.daemonLib + "/*", c.harnessJar, c.samplesJar, c.shimJar, c.workerJar}, ":"), "-Xmx1g",
 		"-Dstorm.home=" + c.Dir, "-Dstorm.log.dir=" + c.path("logs"), "-Dstorm.conf.file=" + confPath,
 		"-Dlog4j.configurationFile=" + c.path("log4j2", "daemon.xml"), "-Djava.io.tmpdir=" + c.path("tmp"),
 	}, arguments)

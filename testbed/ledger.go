@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -23,6 +24,8 @@ type Stage struct {
 // Ledger follows every sequence number of a topology's spouts, in the files of Ledger.java.
 type Ledger struct {
 	cluster *Cluster
+	name    string
+	stages  []Stage
 	paths   []string
 }
 
@@ -30,19 +33,19 @@ type Ledger struct {
 const FlatOut = -1
 
 type ledgerHeader struct {
-	Pace, Emitted, Replayed, AskedMillis, LongestPauseMillis int64
-	_                                                        [3]int64
+	Pace, Emitted, Replayed, AskedMillis, LongestPauseMillis, Acked int64
+	_                                                               [2]int64
 }
 
 const longestPauseOffset = 32
 
 // SubmitAudited submits a chain whose spouts each emit at a pace, in tuples a second.
 func (c *Cluster) SubmitAudited(ctx context.Context, name string, stages []Stage, pace int, conf Conf) (*Ledger, error) {
-	l := &Ledger{cluster: c}
+	l := &Ledger{cluster: c, name: name, stages: slices.Clone(stages)}
 	for spout := range stages[0].Executors {
 		l.paths = append(l.paths, c.path(fmt.Sprint(name, "-", spout, ".ledger")))
 	}
-	if err := errors.Join(l.set(int64(binary.Size(ledgerHeader{})), 0), l.SetPace(pace)); err != nil {
+	if err := errors.Join(l.set(int64(binary.Size(ledgerHeader{}))-8, 0), l.SetPace(pace)); err != nil {
 		return nil, err
 	}
 	return l, c.SubmitApp(ctx, "audit", name, conf.With(Conf{"testbed.components": stages, "testbed.meter.dir": c.Dir}))
@@ -67,7 +70,7 @@ func (l *Ledger) ForgetPauses() error { return l.set(longestPauseOffset, 0) }
 
 // Account sums the spouts.
 type Account struct {
-	Emitted, Replayed int64
+	Emitted, Replayed, Acked int64
 	// Unseen counts the numbers that have not reached the last stage. Read leaves it 0.
 	Unseen int64
 	// LongestPause is the longest that a spout went without being asked for a tuple.
@@ -82,29 +85,33 @@ func (l *Ledger) Read() (Account, error) { return l.read(false) }
 func (l *Ledger) read(countsUnseen bool) (Account, error) {
 	account := Account{AskedAt: time.Now()}
 	for _, path := range l.paths {
-		file, err := os.Open(path)
+		header, marks, err := readLedger(path, countsUnseen)
 		if err != nil {
-			return account, err
-		}
-		var header ledgerHeader
-		var marks []byte
-		if err = binary.Read(file, binary.LittleEndian, &header); err == nil && countsUnseen {
-			marks = make([]byte, 2*header.Emitted)
-			_, err = io.ReadFull(file, marks)
-		}
-		if err := errors.Join(err, file.Close()); err != nil {
 			return account, err
 		}
 		for i := 0; i < len(marks); i += 2 {
 			account.Unseen += int64(1 - marks[i])
 		}
-		account.Emitted, account.Replayed = account.Emitted+header.Emitted, account.Replayed+header.Replayed
+		account.Emitted, account.Replayed, account.Acked = account.Emitted+header.Emitted, account.Replayed+header.Replayed, account.Acked+header.Acked
 		account.LongestPause = max(account.LongestPause, time.Duration(header.LongestPauseMillis)*time.Millisecond)
 		if askedAt := time.UnixMilli(header.AskedMillis); askedAt.Before(account.AskedAt) {
 			account.AskedAt = askedAt
 		}
 	}
 	return account, nil
+}
+
+// readLedger gives two marks for each number: whether it was seen, and whether it was acked.
+func readLedger(path string, withMarks bool) (header ledgerHeader, marks []byte, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return header, nil, err
+	}
+	if err = binary.Read(file, binary.LittleEndian, &header); err == nil && withMarks {
+		marks = make([]byte, 2*header.Emitted)
+		_, err = io.ReadFull(file, marks)
+	}
+	return header, marks, errors.Join(err, file.Close())
 }
 
 // AwaitActive waits until every spout is asked for tuples.

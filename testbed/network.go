@@ -98,6 +98,21 @@ func (c *Cluster) joinFarRack(ctx context.Context) error {
 	return nil
 }
 
+// LinkFarRack cuts the link, or mends it.
+func (c *Cluster) LinkFarRack(ctx context.Context, isUp bool) error {
+	if c.enterFarRack == nil {
+		return errors.New("there is no far rack")
+	}
+	return exec.CommandContext(ctx, "ip", "link", "set", "near", map[bool]string{true: "up", false: "down"}[isUp]).Run()
+}
+
+func (c *Cluster) addressOf(host string) string {
+	if IsFar(host) {
+		return farAddress
+	}
+	return c.address
+}
+
 // leaveFarRack removes the link at once. The kernel would, but only some time after the namespace has gone.
 func (c *Cluster) leaveFarRack() {
 	if c.enterFarRack != nil {

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -88,6 +89,15 @@ func (p *Process) Running() bool {
 
 // Group is the id of its process group.
 func (p *Process) Group() int { return p.guard.Process.Pid }
+
+// PeakMemoryMB is the most that it has had resident, or 0 once it has exited.
+func (p *Process) PeakMemoryMB() (megabytes int) {
+	status, _ := os.ReadFile(fmt.Sprint("/proc/", p.command.Process.Pid, "/status"))
+	if _, after, isFound := strings.Cut(string(status), "VmHWM:"); isFound {
+		return digits(strings.Fields(after)[0]) >> 10
+	}
+	return 0
+}
 
 // Log is what it has printed so far.
 func (p *Process) Log() string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // Worker is a worker's JVM.
@@ -16,6 +17,9 @@ type Worker struct {
 	// HeapMB is the -Xmx that it really got.
 	HeapMB int
 }
+
+// Kill ends it with no warning.
+func (w Worker) Kill() error { return syscall.Kill(w.PID, syscall.SIGKILL) }
 
 var (
 	workerPattern = regexp.MustCompile(`daemon\.worker\.Worker (\S+)-\d+-\d+ \S+ \d+ (\d+) `)

@@ -72,15 +72,19 @@ func newCurriculum(seed uint64, snapshots []*cluster.Snapshot) (*curriculum, err
 	return c, nil
 }
 
+func loaded(snapshot *cluster.Snapshot, load float64) *cluster.Snapshot {
+	scaled := *snapshot
+	scaled.Topologies = slices.Clone(snapshot.Topologies)
+	for i := range scaled.Topologies {
+		scaled.Topologies[i].ScaleLoad(load)
+	}
+	return &scaled
+}
+
 func pose(snapshot *cluster.Snapshot, loads []float64, byName map[string][]*drl.Case) {
 	for _, load := range loads {
-		loaded := *snapshot
-		loaded.Topologies = slices.Clone(snapshot.Topologies)
-		for i := range loaded.Topologies {
-			loaded.Topologies[i].ScaleLoad(load)
-		}
-		for i, c := range scheduler.Cases(&loaded) {
-			if name := loaded.Topologies[i].DisplayName(); c != nil && len(c.Start.WorkerOf) <= MaxExecutors {
+		for i, c := range scheduler.Cases(loaded(snapshot, load)) {
+			if name := snapshot.Topologies[i].DisplayName(); c != nil && len(c.Start.WorkerOf) <= MaxExecutors {
 				byName[name] = append(byName[name], c)
 			}
 		}

@@ -11,17 +11,17 @@ import (
 )
 
 // Plot draws the learning curve as SVG, beside the reward that there is to beat.
-func (r *Run) Plot(toBeat float64) ([]byte, error) {
+func (p *Progress) Plot(toBeat float64) ([]byte, error) {
 	chart, learned := plot.New(), plotter.XYs{}
-	chart.Title.Text, chart.X.Label.Text, chart.Y.Label.Text = fmt.Sprint("The placer's training, with seed ", r.Recipe.Seed), "Steps", "Simulated reward on held-out cases"
-	for _, point := range r.Curve {
+	chart.Title.Text, chart.X.Label.Text, chart.Y.Label.Text = fmt.Sprint("The ", p.subject, "'s training, with seed ", p.Recipe.Seed), "Steps", "Simulated reward on held-out cases"
+	for _, point := range p.Curve {
 		learned = append(learned, plotter.XY{X: float64(point.Step), Y: point.Reward})
 	}
 	curve, err := plotter.NewLine(learned)
 	if err != nil {
 		return nil, err
 	}
-	bar, err := plotter.NewLine(plotter.XYs{{Y: toBeat}, {X: float64(r.Recipe.Steps), Y: toBeat}})
+	bar, err := plotter.NewLine(plotter.XYs{{Y: toBeat}, {X: float64(p.Recipe.Steps), Y: toBeat}})
 	if err != nil {
 		return nil, err
 	}

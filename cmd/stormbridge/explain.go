@@ -25,6 +25,9 @@ func newExplainCommand() *cobra.Command {
 			return nil, err
 		}
 		plan, err := scheduler.CheckedRound(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, Review: true})
+		if err == nil {
+			plan, err = scheduler.BackUp(snapshot, plan, scheduler.Allocators{}, scheduler.DefaultSeed)
+		}
 		if err != nil {
 			return nil, err
 		}

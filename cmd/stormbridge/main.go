@@ -39,7 +39,8 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newPlanCommand(), newSimulateCommand(), newSnapshotCommand(), newServeCommand(), newStatusCommand(), newApplyCommand(),
-		newExplainCommand(), newDrainCommand(), newHistoryCommand(), newReplayCommand(), newAdviseCommand(), newWhatIfCommand(), newDoctorCommand(), newTrainCommand())
+		newExplainCommand(), newDrainCommand(), newHistoryCommand(), newReplayCommand(), newAdviseCommand(), newWhatIfCommand(), newDoctorCommand(), newTrainCommand(),
+		newAgentCommand(), newBackupsCommand(), newForgetCommand())
 	root.AddCommand(newOrderCommands()...)
 	return root
 }

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"stormbridge/policy/backup"
 	"stormbridge/policy/drl"
 	"stormbridge/policy/layout"
 	"stormbridge/scheduler"
@@ -36,21 +39,39 @@ func placerFlags(command *cobra.Command, offersPublished bool) func() (scheduler
 			return placers, 0, fmt.Errorf("--model: the policy %s uses none; add --policy drl", *policy)
 		}
 		if *path != "" {
-			placers.Model, err = readModel(*path)
+			placers.Model, err = readModel(*path, drl.Read)
 		}
 		return placers, without, err
 	}
 }
 
-func readModel(path string) (*drl.Model, error) {
+// allocatorFlags adds --backup-policy and --backup-model, and gives what reads them.
+func allocatorFlags(command *cobra.Command) func() (scheduler.Allocators, error) {
+	names := []string{string(backup.Auto), string(backup.Greedy), string(backup.DRL)}
+	policy := command.Flags().String("backup-policy", names[0], "what chooses the holders of copies: auto (the best by the simulator), greedy, or drl (the network alone)")
+	path := command.Flags().String("backup-model", "", "the file of a model from stormbridge train --allocator (default: the one in this binary)")
+	_ = command.RegisterFlagCompletionFunc("backup-policy", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)) // The flag is there.
+	return func() (allocators scheduler.Allocators, err error) {
+		switch allocators.Policy = backup.Policy(*policy); {
+		case !slices.Contains(names, *policy):
+			err = fmt.Errorf("--backup-policy: want one of %s, got %q", strings.Join(names, ", "), *policy)
+		case *path != "" && allocators.Policy == backup.Greedy:
+			err = errors.New("--backup-model: the policy greedy uses none; add --backup-policy drl")
+		case *path != "":
+			allocators.Model, err = readModel(*path, backup.Read)
+		}
+		return allocators, err
+	}
+}
+
+func readModel[M any](path string, read func(io.Reader) (M, error)) (model M, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return model, err
 	}
 	defer file.Close()
-	model, err := drl.Read(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
+	if model, err = read(file); err != nil {
+		err = fmt.Errorf("%s %w", path, err)
 	}
-	return model, nil
+	return model, err
 }

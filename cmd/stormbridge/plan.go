@@ -18,10 +18,11 @@ const leastEffort, mostEffort = 0.01, 1000
 
 type planVerb struct {
 	*verb
-	options   scheduler.Options
-	rebalance bool
-	htmlPath  string
-	placers   func() (scheduler.Placers, layout.Additions, error)
+	options    scheduler.Options
+	rebalance  bool
+	htmlPath   string
+	placers    func() (scheduler.Placers, layout.Additions, error)
+	allocators func() (scheduler.Allocators, error)
 }
 
 func newPlanCommand() *cobra.Command {
@@ -34,14 +35,14 @@ func newPlanCommand() *cobra.Command {
 	flags := p.Flags()
 	flags.StringVar(&p.htmlPath, "html", "", "also write the web page, as this one file")
 	flags.BoolVar(&p.rebalance, "rebalance", false, "plan as if every topology were rebalanced, and compare with what runs")
-	p.placers = placerFlags(p.Command, true)
+	p.placers, p.allocators = placerFlags(p.Command, true), allocatorFlags(p.Command)
 	flags.Float64Var(&p.options.Effort, "effort", 1, "how many times as long to search as the daemon does")
 	flags.Uint64Var(&p.options.Seed, "seed", scheduler.DefaultSeed, "seed of the search")
 	return p.run(func(args []string) error {
 		if len(args) == 1 {
 			return p.planFile(args[0])
 		}
-		for _, name := range []string{"rebalance", "policy", "model", "effort", "seed"} {
+		for _, name := range []string{"rebalance", "policy", "model", "backup-policy", "backup-model", "effort", "seed"} {
 			if flags.Changed(name) {
 				return fmt.Errorf("--%s needs a snapshot file; try `stormbridge snapshot --daemon | stormbridge plan -`", name)
 			}
@@ -52,6 +53,10 @@ func newPlanCommand() *cobra.Command {
 
 func (p *planVerb) planFile(path string) (err error) {
 	if p.options.Placers, p.options.Without, err = p.placers(); err != nil {
+		return err
+	}
+	allocators, err := p.allocators()
+	if err != nil {
 		return err
 	}
 	if !(p.options.Effort >= leastEffort && p.options.Effort <= mostEffort) {
@@ -66,6 +71,9 @@ func (p *planVerb) planFile(path string) (err error) {
 	}
 	spinner := p.progress(-1, "planning")
 	plan, err := scheduler.CheckedRound(snapshot, p.options)
+	if err == nil {
+		plan, err = scheduler.BackUp(snapshot, plan, allocators, p.options.Seed)
+	}
 	if _ = spinner.Finish(); err == nil && p.htmlPath != "" {
 		var html bytes.Buffer
 		if err = page.Write(&html, page.Request{View: insight.OfPlan(snapshot, plan), IsFile: true}); err == nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"stormbridge/cluster"
 )
@@ -11,7 +12,7 @@ import (
 func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) error {
 	table := newTable(out)
 	hosts := snapshot.Hosts()
-	var started, restarts, unplaced int
+	var started, restarts, unplaced, copies int
 	for i := range plan.Topologies {
 		t, p := &snapshot.Topologies[i], &plan.Topologies[i]
 		fmt.Fprintf(table, "%s: %s\n", printable(t.DisplayName()), printable(p.Summary(t, hosts)))
@@ -26,7 +27,15 @@ func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) er
 			fmt.Fprintf(table, "  simulated: %s\n", printable(describePrediction(p.Before, p.After)))
 			fmt.Fprintf(table, "  from: %s\n", printable(p.Basis.Text))
 		}
-		printWarnings(table, p.Warnings)
+		if len(p.Backups) > 0 {
+			fmt.Fprintf(table, "  backed up: %s\n", printable(cluster.DescribeBackups(p.Backups, hosts)))
+			fmt.Fprintf(table, "  backups, simulated: %v\n", p.BackupCost)
+		}
+		for _, change := range p.BackupChanges {
+			fmt.Fprintf(table, "  new holder (%s): %s on %s\n", change.Cause, printable(change.Executors.String()), printable(hosts.Of(change.Supervisor)))
+		}
+		copies += len(p.BackupChanges)
+		printWarnings(table, slices.Concat(p.Warnings, p.BackupWarnings))
 		printVerdict(table, p.Verdict)
 		fmt.Fprintln(table)
 		started, restarts = started+len(p.Changes), restarts+p.Restarts()
@@ -34,7 +43,9 @@ func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) er
 			unplaced++
 		}
 	}
-	if started+unplaced == 0 {
+	if started+unplaced == 0 && copies > 0 {
+		fmt.Fprintln(table, "No worker changes.")
+	} else if started+unplaced == 0 {
 		fmt.Fprintln(table, "No change.")
 	} else {
 		fmt.Fprintf(table, "Plan %s: %s to start, %s to stop, %s not placed.\n", plan.ID,

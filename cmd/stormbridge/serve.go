@@ -34,7 +34,7 @@ func newServeCommand() *cobra.Command {
 	probeListen := flags.String("probe-listen", "", "HOST:PORT for probes, if stormbridge.probe.token.file is set (default: stormbridge.probe.port, on every address)")
 	tokenFile := flags.String("token-file", "", "file with the token that callers must send (default: stormbridge.token.file)")
 	logFormat := flags.String("log-format", "text", "text or json")
-	readPlacers := placerFlags(command, false)
+	readPlacers, readAllocators := placerFlags(command, false), allocatorFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -43,6 +43,10 @@ func newServeCommand() *cobra.Command {
 			return fmt.Errorf("--log-format: %w", err)
 		}
 		placers, _, err := readPlacers()
+		if err != nil {
+			return err
+		}
+		allocators, err := readAllocators()
 		if err != nil {
 			return err
 		}
@@ -69,6 +73,7 @@ func newServeCommand() *cobra.Command {
 		events.Formatter, events.Out = log.Formatter, io.MultiWriter(command.OutOrStdout(), logFile)
 		daemon := bridge.New(conf, bridge.NewAssignmentLog(events), log)
 		daemon.PlaceBy(placers)
+		daemon.BackUpBy(allocators)
 		history, err := daemon.OpenStateDir(folder, version)
 		if err != nil {
 			return fmt.Errorf("--state-dir: %w", err)

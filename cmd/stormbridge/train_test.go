@@ -41,7 +41,7 @@ func TestAModelThatIsNoWorseIsWrittenAndPlaces(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(text), &result))
 	assert.True(t, result.Promoted)
 	assert.NoFileExists(t, filepath.Join(filepath.Dir(out), "ours.checkpoint.json"))
-	model, err := readModel(out)
+	model, err := readModel(out, drl.Read)
 	require.NoError(t, err)
 	assert.NotEqual(t, drl.Shipped().Weights, model.Weights)
 	assert.Contains(t, model.MadeBy, "--steps 1 on 1 snapshot, after "+drl.Shipped().MadeBy)

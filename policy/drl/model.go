@@ -27,14 +27,11 @@ const (
 	AsTATA      = AsPublished | Thrift
 )
 
-// Model is a network's weights. Nothing changes one while it places.
+// Model is a network's weights.
 type Model struct {
-	// MadeBy is the command that trained it.
-	MadeBy string `json:"made_by"`
+	neural.Trained
 	// Without lists what it does without.
-	Without Additions     `json:"without,omitzero"`
-	Layers  neural.Shape  `json:"layers"`
-	Weights neural.Floats `json:"weights"`
+	Without Additions `json:"without,omitzero"`
 }
 
 const (
@@ -77,7 +74,7 @@ var net = func() (n network) {
 
 // Untrained has random weights.
 func Untrained(seed uint64, without Additions) *Model {
-	return &Model{Without: without, Layers: net.Shape, Weights: net.Random(rand.New(rand.NewPCG(seed, 0)))}
+	return &Model{neural.Trained{Layers: net.Shape, Weights: net.Random(rand.New(rand.NewPCG(seed, 0)))}, without}
 }
 
 const fileKind = "placer model"

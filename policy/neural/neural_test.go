@@ -65,7 +65,8 @@ func everyOperation() (weights []float32, loss func(weights, gradient []float32)
 		for range 3 {
 			hidden, cell = t.LSTM(t.Dense(gates, Linear, []*Matrix{nodes, near, hidden}, Picked{extra, []int{0, 0, 3, 2, 3}}), cell)
 		}
-		scores := t.Dense(score, Linear, []*Matrix{hidden})
+		scores := t.Dense(score, Linear, []*Matrix{hidden},
+			Picked{t.Pool(t.Dense(score, Linear, []*Matrix{t.Max(hidden)}), 2, []Edge{{0, 1, 1}}), []int{0, 1, 0, 1, 0}})
 		loss := t.Choice(scores, 0, 3).Reinforce(1, 2, 0.7) + t.Choice(scores, 3, 5).Reinforce(0, -1.5, 3)
 		t.Backward()
 		return loss

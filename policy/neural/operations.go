@@ -80,6 +80,23 @@ func (t *Tape) Pool(in *Matrix, rows int, edges []Edge) *Matrix {
 	return out
 }
 
+// Max gives one row, with the greatest of each column.
+func (t *Tape) Max(in *Matrix) *Matrix {
+	out, from := t.output(1, in.Cols), make([]int, in.Cols)
+	copy(out.Values, in.Row(0))
+	for at, value := range in.Values {
+		if col := at % in.Cols; value > out.Values[col] {
+			out.Values[col], from[col] = value, at-col
+		}
+	}
+	t.record(func() {
+		for col, rowStart := range from {
+			in.grads[rowStart+col] += out.grads[col]
+		}
+	})
+	return out
+}
+
 // LSTM is that cell after its dense layer, whose columns are the input, forget and output gates and then the candidate.
 // It overwrites their values.
 func (t *Tape) LSTM(gates, lastCell *Matrix) (hidden, cell *Matrix) {

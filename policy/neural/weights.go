@@ -49,6 +49,17 @@ func (s Shape) Random(rng *rand.Rand) []float32 {
 	return weights
 }
 
+// Trained is what every model's file holds. Nothing changes one while it is used.
+type Trained struct {
+	// MadeBy is the command that trained it.
+	MadeBy  string `json:"made_by"`
+	Layers  Shape  `json:"layers"`
+	Weights Floats `json:"weights"`
+}
+
+// Parts gives the struct itself, to code that takes any model.
+func (t *Trained) Parts() *Trained { return t }
+
 // Adam is that optimiser's memory.
 type Adam struct {
 	Steps  int    `json:"steps"`

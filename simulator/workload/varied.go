@@ -17,7 +17,12 @@ func Varied(rng *rand.Rand, topologies, mostExecutors int) *cluster.Snapshot {
 
 // Unseen is Varied with shapes of the test split alone.
 func Unseen(rng *rand.Rand, topologies, mostExecutors int) *cluster.Snapshot {
-	return varied(rng, topologies, mostExecutors, func(t *cluster.Topology) bool { return SplitOf(t) == Test })
+	return OfSplit(rng, Test, topologies, mostExecutors)
+}
+
+// OfSplit is Varied with shapes of one split alone.
+func OfSplit(rng *rand.Rand, split Split, topologies, mostExecutors int) *cluster.Snapshot {
+	return varied(rng, topologies, mostExecutors, func(t *cluster.Topology) bool { return SplitOf(t) == split })
 }
 
 func varied(rng *rand.Rand, topologies, mostExecutors int, isWanted func(*cluster.Topology) bool) *cluster.Snapshot {

@@ -9,7 +9,7 @@
     <version>0</version>
   </parent>
   <artifactId>stormbridge-worker</artifactId>
-  <description>The probe, for workers</description>
+  <description>The probe and the backups, for workers</description>
 
   <dependencies>
     <dependency>

@@ -17,6 +17,7 @@
     <module>samples</module>
     <module>harness</module>
     <module>probe-bench</module>
+    <module>redis</module>
   </modules>
 
   <properties>

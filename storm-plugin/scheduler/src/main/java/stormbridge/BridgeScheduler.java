@@ -31,6 +31,7 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
   private DaemonClient daemon;
   private Reports reports;
   private Leases leases;
+  private BackupKeys backupKeys;
   private Meter fallbackRounds;
   private Timer roundTime;
 
@@ -69,6 +70,7 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
       incumbent.prepare(conf, metrics);
     }
     leases = new Leases(conf);
+    backupKeys = new BackupKeys(conf);
     daemon = new DaemonClient(settings, this::headers);
     reports = new Reports(daemon);
     if (settings.rules == Rules.RAS) {
@@ -115,6 +117,7 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
       } finally {
         memory = round.remember();
       }
+      backupKeys.offer(cluster.getTopologies());
       roundTime.update(System.nanoTime() - startNanos, TimeUnit.NANOSECONDS);
     } catch (Throwable t) { // Anything that escapes makes Nimbus exit.
       base = null;
@@ -257,6 +260,7 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
     if (daemon != null) {
       daemon.close();
       leases.close();
+      backupKeys.close();
     }
     if (incumbent != null) {
       incumbent.cleanup();

@@ -45,7 +45,7 @@ final class Reply {
     @SerializedName("evicted_for")
     String evictedFor;
 
-    /** Set if it is paused for a move, which replaces some of its healthy workers. */
+    /** Set if workers that Nimbus takes for healthy are replaced: by a move, or on a dead host. */
     boolean moved;
 
     List<Worker> free = Collections.emptyList();

@@ -7,6 +7,9 @@ import java.nio.file.Paths;
 
 /** Reads a token's file. Each jar has its own relocated copy of this class. */
 public final class Token {
+  /** Names a topology's key to its copies, among its Storm credentials. */
+  public static final String BACKUP_KEY = "stormbridge.backup.key";
+
   private Token() {}
 
   /** Call it for each request, so that a token can change without a restart. */

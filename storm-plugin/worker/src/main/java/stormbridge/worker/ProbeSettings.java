@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import stormbridge.common.Numbers;
 
 /**
  * Where the probe reports. The supervisor's storm.yaml comes first, since an operator can still
@@ -25,19 +26,11 @@ final class ProbeSettings {
     named = named == null ? conf.get("nimbus.seeds") : named;
     List<?> listed = named instanceof List ? (List<?>) named : Collections.singletonList(named);
     hosts = listed.stream().map(host -> host.toString().trim()).collect(Collectors.toList());
-    port = number(conf, "port", 6681);
-    periodMillis = 1000L * number(conf, "period.secs", 10);
+    port = Numbers.read(conf, PREFIX + "port", 6681);
+    periodMillis = 1000L * Numbers.read(conf, PREFIX + "period.secs", 10);
     if (conf.get(PREFIX + "token.file") == null) {
       throw new IllegalArgumentException(PREFIX + "token.file is not set");
     }
     tokenFile = conf.get(PREFIX + "token.file").toString();
-  }
-
-  private static int number(Map<String, Object> conf, String name, int fallback) {
-    Object value = conf.get(PREFIX + name);
-    if (value != null && !value.toString().trim().matches("[1-9][0-9]{0,4}")) {
-      throw new IllegalArgumentException(PREFIX + name + ": want 1 to 65535, got " + value);
-    }
-    return value == null ? fallback : Integer.parseInt(value.toString().trim());
   }
 }

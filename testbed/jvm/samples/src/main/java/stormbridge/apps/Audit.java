@@ -22,10 +22,11 @@ import org.apache.storm.windowing.TupleWindow;
 
 /**
  * A chain whose spouts number their tuples, and whose last stage ticks each number off. A stage is
- * plain, or by its "kind" a window or stateful. With ackers, the spouts replay as Kafka's would.
+ * plain, or by its "kind" a window, stateful, or one of Tallies. With ackers, the spouts replay as
+ * Kafka's would.
  */
 final class Audit {
-  private static final String[] FIELDS = {"spout", "number", "payload"};
+  static final String[] FIELDS = {"spout", "number", "payload"};
 
   private Audit() {}
 
@@ -47,10 +48,20 @@ final class Audit {
                       new Window().withTumblingWindow(BaseWindowedBolt.Duration.seconds(2)),
                       executors);
               case "stateful" -> sizes.builder.setBolt(id, new Counter(), executors);
+              case "tally" -> sizes.builder.setBolt(id, new Tallies.Plain(), executors);
+              case "window-tally" ->
+                  sizes.builder.setBolt(
+                      id,
+                      new Tallies.Windowed()
+                          .withTumblingWindow(BaseWindowedBolt.Count.of(20))
+                          .withPersistence(),
+                      executors);
               default -> sizes.bolt(id, new Stage(Sizes.number(stage, "work"), isLast));
             };
         if ("fields".equals(stage.get("grouping"))) {
           bolt.fieldsGrouping(previous, new Fields("number"));
+        } else if ("blocks".equals(stage.get("grouping"))) {
+          bolt.customGrouping(previous, new Tallies.ByBlock());
         } else {
           bolt.shuffleGrouping(previous);
         }

@@ -24,6 +24,7 @@ final class Ledger {
   static final int ASKED_MILLIS = 24;
 
   static final int LONGEST_PAUSE_MILLIS = 32;
+  static final int ACKED = 40;
   static final int MOST_NUMBERS = 200_000_000;
   private static final int HEADER_BYTES = 64;
 
@@ -53,6 +54,7 @@ final class Ledger {
 
   void markAcked(int number) {
     bytes.put(HEADER_BYTES + 2 * number + 1, (byte) 1);
+    add(ACKED, 1);
   }
 
   boolean isAcked(int number) {

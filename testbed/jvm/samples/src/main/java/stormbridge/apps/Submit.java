@@ -33,6 +33,15 @@ public final class Submit {
                   .get_common()
                   .set_parallelism_hint(((Number) count).intValue()));
     }
-    StormSubmitter.submitTopology(args[1], Map.of(), topology);
+    boolean isWrapped = Boolean.TRUE.equals(Utils.readCommandLineOpts().get("testbed.wrapped"));
+    StormSubmitter.submitTopology(args[1], Map.of(), isWrapped ? wrap(topology) : topology);
+  }
+
+  /** By reflection, since the samples are built without the worker jar. */
+  private static StormTopology wrap(StormTopology topology) throws ReflectiveOperationException {
+    return (StormTopology)
+        Class.forName("stormbridge.output.OutputBackup")
+            .getMethod("wrap", StormTopology.class)
+            .invoke(null, topology);
   }
 }

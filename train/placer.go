@@ -1,10 +1,7 @@
-// Package train teaches the placer's network, on generated workloads and on an operator's own snapshots. It is pure: a
-// recipe gives the same weights on any number of cores, whether or not it is stopped and resumed.
 package train
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"io"
 	"math"
 	"slices"
@@ -15,40 +12,19 @@ import (
 	"stormbridge/policy/neural"
 )
 
-// Recipe is all that a run's result follows from, but the weights that it starts with.
-type Recipe struct {
-	Seed  uint64 `json:"seed"`
-	Steps int    `json:"steps"`
-	// FineTunes lowers the rate and the curiosity, for weights that are good already.
-	FineTunes bool `json:"fine_tunes,omitzero"`
-	// Inputs is a digest of those weights and of the snapshots.
-	Inputs string `json:"inputs"`
-}
-
-// Run is a training in progress, and its checkpoint.
+// Run is a training of the placer in progress, and its checkpoint.
 type Run struct {
-	Recipe Recipe       `json:"recipe"`
-	Model  *drl.Model   `json:"model"`
-	Adam   *neural.Adam `json:"adam"`
-	Curve  []Point      `json:"curve"`
+	Progress
+	Model *drl.Model `json:"model"`
 
 	curriculum *curriculum
-	gradients  [CasesInStep][]float32
-}
-
-// Point is the mean reward on the validation cases, after so many steps.
-type Point struct {
-	Step   int     `json:"step"`
-	Reward float64 `json:"reward"`
 }
 
 const (
-	// CasesInStep are learned from side by side, with so many samples of each.
-	CasesInStep, samples = 8, 12
+	// samples are those of each case.
+	samples = 12
 	// mostDecisions bounds a lesson's memory, to about 200 MB: a large topology gets fewer samples.
 	mostDecisions = 20_000
-	// points is about how many the curve has.
-	points = 40
 )
 
 // New starts from a copy of a model. Snapshots are valid, and may be none.
@@ -56,22 +32,12 @@ func New(from *drl.Model, recipe Recipe, snapshots []*cluster.Snapshot) (*Run, e
 	c, err := newCurriculum(recipe.Seed, snapshots)
 	model := *from
 	model.Weights, recipe.Inputs = slices.Clone(from.Weights), digest(from.Weights, snapshots)
-	return &Run{Recipe: recipe, Model: &model, Adam: neural.NewAdam(len(model.Weights)), curriculum: c}, err
+	return &Run{Progress: newProgress("placer", recipe, len(model.Weights)), Model: &model, curriculum: c}, err
 }
 
-// IsDone reports whether it has made all of its steps.
-func (r *Run) IsDone() bool { return r.Adam.Steps >= r.Recipe.Steps }
-
 // Step makes one update, and reports whether the curve has gained a point.
-func (r *Run) Step() (isValidated bool) {
-	if len(r.Curve) == 0 {
-		r.validate()
-	}
-	r.Learn(r.Lessons(r.Adam.Steps))
-	if isValidated = r.IsDone() || r.Adam.Steps%max(20, r.mainSteps()/points) == 0; isValidated {
-		r.validate()
-	}
-	return isValidated
+func (r *Run) Step() bool {
+	return r.step(r.mainSteps(), func() { r.Learn(r.Lessons(r.Adam.Steps)) }, func() float64 { return r.Reward(r.Model) })
 }
 
 // Lessons are those of a step, each made when it is called for.
@@ -110,32 +76,17 @@ func (r *Run) phase(step int) (left float64, isGentle bool) {
 	return 1 - float64(step)/float64(r.mainSteps()), r.Recipe.FineTunes
 }
 
-// Learn sums the lessons' gradients in their order, so that timing cannot change the result.
+// Learn makes one update from some lessons.
 func (r *Run) Learn(lesson func(i int) drl.Lesson) {
-	const highestRate, warmUpSteps, mostNorm = 6e-3, 30, 4
 	var lessons [CasesInStep]drl.Lesson
 	order := make([]int, CasesInStep)
-	parallel.Do(CasesInStep, func(i int) {
-		if lessons[i], order[i] = lesson(i), i; r.gradients[i] == nil {
-			r.gradients[i] = make([]float32, len(r.Model.Weights))
-		}
-	})
+	parallel.Do(CasesInStep, func(i int) { lessons[i], order[i] = lesson(i), i })
 	// A large case that started last would leave the other cores idle.
 	slices.SortFunc(order, func(a, b int) int { return len(lessons[b].Start.WorkerOf) - len(lessons[a].Start.WorkerOf) })
 	parallel.Do(CasesInStep, func(i int) { r.Model.Learn(lessons[order[i]], r.gradients[order[i]]) })
-	gradient := r.gradients[0]
-	for _, other := range r.gradients[1:] {
-		neural.AddScaled(gradient, other, 1)
-	}
 	left, isGentle := r.phase(r.Adam.Steps)
-	rate := highestRate * left * min(1, float64(r.Adam.Steps+1)/warmUpSteps)
-	if isGentle {
-		rate /= 10
-	}
-	r.Adam.Step(r.Model.Weights, gradient, rate, mostNorm)
+	r.descend(r.Model.Weights, left, isGentle)
 }
-
-func (r *Run) validate() { r.Curve = append(r.Curve, Point{r.Adam.Steps, r.Reward(r.Model)}) }
 
 // Reward is a model's mean on the held-out cases, as the scheduler runs it. A case gives a half for a layout as good as its
 // first one by rule, about two thirds for one with twice the headroom, and 0 for none.
@@ -152,29 +103,17 @@ func (r *Run) Reward(m *drl.Model) (mean float64) {
 // HeldOut says what those cases are.
 func (r *Run) HeldOut() string { return r.curriculum.describe() }
 
-const checkpointKind = "placer checkpoint"
+// Result is the model as it stands.
+func (r *Run) Result() *drl.Model { return r.Model }
 
 // Checkpoint is the file that Resume reads.
-func (r *Run) Checkpoint() ([]byte, error) { return neural.Encode(checkpointKind, r) }
+func (r *Run) Checkpoint() ([]byte, error) { return neural.Encode(r.checkpointKind(), r) }
 
 // Resume goes on from a checkpoint of the same recipe. An error goes on from the file's name.
 func (r *Run) Resume(file io.Reader) error {
-	saved := Run{Model: &drl.Model{}, Adam: &neural.Adam{}}
-	if err := neural.Decode(file, checkpointKind, &saved); err != nil {
+	var saved Run
+	if err := neural.Decode(file, r.checkpointKind(), &saved); err != nil {
 		return err
 	}
-	if saved.Recipe != r.Recipe {
-		return fmt.Errorf("is of another training, with seed %d, %d steps and inputs %q, where this has %d, %d and %q",
-			saved.Recipe.Seed, saved.Recipe.Steps, saved.Recipe.Inputs, r.Recipe.Seed, r.Recipe.Steps, r.Recipe.Inputs)
-	}
-	if saved.Model == nil || saved.Adam == nil || len(saved.Adam.Mean) != len(r.Adam.Mean) || len(saved.Adam.Square) != len(r.Adam.Square) || len(saved.Curve) == 0 {
-		return errDamaged
-	}
-	if err := saved.Model.Check(); err != nil {
-		return err
-	}
-	r.Model.Weights, r.Adam, r.Curve = saved.Model.Weights, saved.Adam, saved.Curve
-	return nil
+	return r.resume(saved.Progress, r.Model.Parts(), cmp.Or(saved.Model, &drl.Model{}).Parts())
 }
-
-var errDamaged = errors.New("is damaged: the optimiser's state does not fit the model")

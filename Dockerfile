@@ -1,4 +1,4 @@
-# The images of docker-compose.yml: daemon, nimbus and sample.
+# The images of docker-compose.yml: daemon, nimbus, supervisor and sample.
 FROM golang:1.26.0 AS go-build
 WORKDIR /src
 COPY go.mod go.sum ./
@@ -20,6 +20,10 @@ ENTRYPOINT ["/stormbridge"]
 FROM storm:2.8.3 AS nimbus
 COPY --from=java-build /src/storm-plugin/scheduler/target/stormbridge-scheduler.jar /opt/stormbridge/
 ENV STORM_EXT_CLASSPATH_DAEMON=/opt/stormbridge/stormbridge-scheduler.jar
+
+FROM storm:2.8.3 AS supervisor
+COPY --from=java-build /src/storm-plugin/worker/target/stormbridge-worker.jar /opt/stormbridge/
+ENV STORM_EXT_CLASSPATH=/opt/stormbridge/stormbridge-worker.jar
 
 FROM storm:2.8.3 AS sample
 COPY --from=java-build /src/testbed/jvm/samples/target/samples.jar /samples.jar

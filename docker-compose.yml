@@ -9,6 +9,25 @@ x-storm: &storm
   volumes:
     - ./deploy/storm.yaml:/conf/storm.yaml:ro
 
+x-supervisor: &supervisor
+  <<: *storm
+  build: {context: ., target: supervisor}
+  image: stormbridge-supervisor:local
+  pull_policy: build
+  depends_on: [nimbus]
+
+# An agent shares its supervisor's network, and no files: workers must not read its token or its copies.
+x-agent: &agent
+  build: {context: ., target: daemon}
+  image: stormbridge-daemon:local
+  pull_policy: build
+  restart: unless-stopped
+  environment: {STORM_CONF_DIR: /conf}
+  volumes:
+    - ./deploy/storm.yaml:/conf/storm.yaml:ro
+    - token:/run/stormbridge:ro
+    - /state
+
 x-with-token: &with-token
   volumes:
     - ./deploy/storm.yaml:/conf/storm.yaml:ro
@@ -20,7 +39,7 @@ services:
     hostname: zookeeper
     restart: unless-stopped
 
-  # Makes a random token once, for Nimbus and the daemon.
+  # Makes random tokens once, for Nimbus, the daemon and the agents.
   token:
     image: storm:2.8.3
     network_mode: none
@@ -28,9 +47,11 @@ services:
     command:
       - |
         cd /run/stormbridge
-        [ -s token ] || python3 -c 'import secrets; print(secrets.token_hex(32))' > token
-        chown 1000:1000 token
-        chmod 400 token
+        for file in token agent-token; do
+          [ -s $$file ] || python3 -c 'import secrets; print(secrets.token_hex(32))' > $$file
+          chown 1000:1000 $$file
+          chmod 400 $$file
+        done
     volumes:
       - token:/run/stormbridge
 
@@ -62,25 +83,37 @@ services:
       stormbridge: {condition: service_started}
 
   supervisor-large:
-    <<: *storm
+    <<: *supervisor
     hostname: supervisor-large
     command: [storm, supervisor, -c, supervisor.cpu.capacity=400, -c, supervisor.memory.capacity.mb=4096,
               -c, "supervisor.slots.ports=[6700,6701,6702,6703]"]
-    depends_on: [nimbus]
 
   supervisor-medium:
-    <<: *storm
+    <<: *supervisor
     hostname: supervisor-medium
     command: [storm, supervisor, -c, supervisor.cpu.capacity=300, -c, supervisor.memory.capacity.mb=3072,
               -c, "supervisor.slots.ports=[6700,6701,6702,6703]", -c, 'supervisor.scheduler.meta={"tags":"ssd"}']
-    depends_on: [nimbus]
 
   supervisor-small:
-    <<: *storm
+    <<: *supervisor
     hostname: supervisor-small
     command: [storm, supervisor, -c, supervisor.cpu.capacity=200, -c, supervisor.memory.capacity.mb=2048,
               -c, "supervisor.slots.ports=[6700,6701,6702]"]
-    depends_on: [nimbus]
+
+  agent-large:
+    <<: *agent
+    network_mode: service:supervisor-large
+    command: [agent, --host, supervisor-large, --dir, /state]
+
+  agent-medium:
+    <<: *agent
+    network_mode: service:supervisor-medium
+    command: [agent, --host, supervisor-medium, --dir, /state]
+
+  agent-small:
+    <<: *agent
+    network_mode: service:supervisor-small
+    command: [agent, --host, supervisor-small, --dir, /state]
 
   ui:
     <<: *storm

@@ -16,7 +16,6 @@ import (
 	"stormbridge/cluster"
 	"stormbridge/control"
 	"stormbridge/insight"
-	"stormbridge/internal/tokenfile"
 )
 
 // Order is what every write may say.
@@ -169,13 +168,8 @@ func (d *Daemon) addReads(api huma.API) {
 		return d.decisions.replay(in.PlanID)
 	})
 	operation(api, http.MethodGet, "doctor", "", "Check the install, as the daemon's host sees it", func(ctx context.Context, _ *struct{}) ([]doctor.Check, error) {
-		return Examine(ctx, d.conf.Path, ""), nil
+		return doctor.Examine(ctx, d.conf.Path, ""), nil
 	})
-}
-
-// Examine is doctor.Examine, with the daemon's rule for tokens.
-func Examine(ctx context.Context, confPath, stormHome string) []doctor.Check {
-	return doctor.Examine(ctx, confPath, stormHome, tokenfile.Read)
 }
 
 func (d *Daemon) historyOf(name string, count int) ([]insight.Event, error) {

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"stormbridge/cluster"
+	"stormbridge/nimbusclient"
 	"stormbridge/scheduler"
 )
 
@@ -19,25 +21,56 @@ type deadHosts struct {
 	until time.Time
 }
 
+// sighting is where an agent was last reached, with no port, and when.
+type sighting struct {
+	address string
+	at      time.Time
+}
+
 // suspect is a host whose agent has gone.
 type suspect struct {
-	// address is where that was reached, with no port.
-	address string
-	ports   []int
-	// supervisors are the ids of those that its workers are assigned to.
+	address     string
+	ports       []int
 	supervisors []string
 }
 
 func (d *Daemon) watchHostsUntilDone(ctx context.Context) {
-	addresses := map[string]string{}
+	sightings := map[string]sighting{}
 	for pause(ctx, idleTick/2) {
-		d.backing.dead.Store(&deadHosts{d.findDeadHosts(ctx, addresses), time.Now().Add(3 * idleTick)})
+		d.backing.dead.Store(&deadHosts{d.findDeadHosts(ctx, sightings), time.Now().Add(3 * idleTick)})
 	}
 }
 
+// suspectsIn lists the hosts of a round whose agents have gone lately, and counts all that have had one.
+func suspectsIn(round *cluster.Snapshot, agents map[string]nimbusclient.Presence, sightings map[string]sighting) (suspects map[string]*suspect, all int) {
+	const memory = 3 * time.Minute // By then Nimbus knows, or only the agent was stopped.
+	for host, presence := range agents {
+		address, _, _ := net.SplitHostPort(presence.Address) // A bad one does not resolve.
+		sightings[host] = sighting{address, time.Now()}
+	}
+	if maps.DeleteFunc(sightings, func(_ string, s sighting) bool { return time.Since(s.at) > memory }); len(sightings) == len(agents) {
+		return nil, len(agents)
+	}
+	suspects, hosts := map[string]*suspect{}, round.Hosts()
+	for id, host := range hosts {
+		if _, isPresent := agents[host]; !isPresent && sightings[host].address != "" {
+			suspects[host] = cmp.Or(suspects[host], &suspect{address: sightings[host].address})
+			suspects[host].supervisors = append(suspects[host].supervisors, id)
+		}
+	}
+	for i := range round.Topologies {
+		for _, worker := range round.Topologies[i].Workers {
+			if s := suspects[hosts.Of(worker.Supervisor)]; s != nil {
+				s.ports = append(s.ports, worker.Port)
+			}
+		}
+	}
+	return suspects, len(agents) + len(suspects)
+}
+
 // findDeadHosts wants three signs, since any one process can die alone: the agent's session is over, the supervisor has missed
-// two heartbeats, and no worker's port takes a connection. It remembers agents' addresses, by host.
-func (d *Daemon) findDeadHosts(ctx context.Context, addresses map[string]string) map[string]bool {
+// two heartbeats, and no worker's port takes a connection.
+func (d *Daemon) findDeadHosts(ctx context.Context, sightings map[string]sighting) map[string]bool {
 	backups := d.backing.watched()
 	d.mu.Lock()
 	round := d.shown.snapshot
@@ -45,27 +78,8 @@ func (d *Daemon) findDeadHosts(ctx context.Context, addresses map[string]string)
 	if backups == nil || round == nil {
 		return nil
 	}
-	for host, presence := range backups.Agents {
-		addresses[host], _, _ = net.SplitHostPort(presence.Address) // A bad one is never dialled.
-	}
-	if len(addresses) == len(backups.Agents) {
-		return nil
-	}
-	suspects, used, hosts := map[string]*suspect{}, map[string]bool{}, round.Hosts()
-	for i := range round.Topologies {
-		for _, worker := range round.Topologies[i].Workers {
-			host := hosts.Of(worker.Supervisor)
-			if _, isPresent := backups.Agents[host]; !isPresent && addresses[host] != "" {
-				if suspects[host] == nil {
-					suspects[host] = &suspect{address: addresses[host]}
-				}
-				suspects[host].ports, suspects[host].supervisors = append(suspects[host].ports, worker.Port), append(suspects[host].supervisors, worker.Supervisor)
-			}
-			used[host] = true
-		}
-	}
-	maps.DeleteFunc(addresses, func(host, _ string) bool { return backups.Agents[host].Address == "" && suspects[host] == nil })
-	if len(suspects) > 1 && scheduler.IsMassFailure(len(suspects), len(used)) {
+	suspects, all := suspectsIn(round, backups.Agents, sightings)
+	if len(suspects) > 1 && scheduler.IsMassFailure(len(suspects), all) {
 		return nil // It is as likely the network, or ZooKeeper.
 	}
 	dead, names, isDead := map[string]bool{}, slices.Collect(maps.Keys(suspects)), make([]bool, len(suspects))
@@ -83,7 +97,7 @@ func (d *Daemon) findDeadHosts(ctx context.Context, addresses map[string]string)
 }
 
 func (d *Daemon) isSilent(s *suspect) bool {
-	return !slices.ContainsFunc(slices.Compact(slices.Sorted(slices.Values(s.supervisors))), func(id string) bool {
+	return !slices.ContainsFunc(s.supervisors, func(id string) bool {
 		silence, err := d.backing.registry.Silence(id)
 		return err != nil || silence <= 2*d.conf.HeartbeatPeriod+time.Second
 	})

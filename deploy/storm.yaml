@@ -12,6 +12,9 @@ stormbridge.replaces: default
 stormbridge.url: http://stormbridge:6680
 stormbridge.token.file: /run/stormbridge/token
 
+# Agents back up the state of a topology whose topology.state.provider is stormbridge.state.BackupStateProvider.
+stormbridge.agent.token.file: /run/stormbridge/agent-token
+
 # No supervisor here has a literal -Xmx, so a worker's heap follows what is packed into it.
 stormbridge.heap.follows.packing: true
 

@@ -38,10 +38,13 @@ func (n *nimbus) round(t testing.TB) *cluster.Plan {
 	require.NoError(t, cluster.Check(n.Snapshot, plan))
 	require.Equal(t, before, encode(t, n.Snapshot), "a round must not change its snapshot")
 	require.Equal(t, encode(t, plan), encode(t, scheduler.Round(n.Snapshot, options)), "the same input must give the same plan")
+	plan, err = scheduler.BackUp(n.Snapshot, plan, scheduler.Allocators{}, options.Seed)
+	require.NoError(t, err, before)
 
 	for i := range n.Topologies {
 		n.Topologies[i].Stalled = n.Topologies[i].HasRun() && len(plan.Topologies[i].Workers) == 0
 		n.Topologies[i].Workers, n.Topologies[i].FormerWorkers = slices.Clone(plan.Topologies[i].Workers), nil
+		n.Topologies[i].Backups = plan.Topologies[i].Backups
 	}
 	for _, slot := range n.hidden {
 		if supervisor := n.SupervisorsByID()[slot.Supervisor]; supervisor != nil {
@@ -55,7 +58,7 @@ func (n *nimbus) round(t testing.TB) *cluster.Plan {
 func changeCount(plan *cluster.Plan) int {
 	count := 0
 	for _, topology := range plan.Topologies {
-		count += len(topology.Changes) + len(topology.Evictions)
+		count += len(topology.Changes) + len(topology.Evictions) + len(topology.BackupChanges)
 	}
 	return count
 }

@@ -74,6 +74,10 @@ type expectation struct {
 	// Basis is what the plan rests on, and LeastHeadroom a floor on its prediction.
 	Basis         cluster.Code
 	LeastHeadroom float64 `yaml:"least_headroom"`
+	// Holders counts the copies on each supervisor. Unless HolderCauses says otherwise, none is new.
+	Holders map[string]int
+	HolderCauses []cluster.Code `yaml:"holder_causes"`
+	BackupWarns []cluster.Code `yaml:"backup_warns"`
 }
 
 func TestScenarios(t *testing.T) {
@@ -186,6 +190,13 @@ func (want expectation) check(t *testing.T, topology *cluster.Topology, got clus
 		}
 		equalIfGiven(true, counts, held, id)
 	}
+	holders := map[string]int{}
+	for _, backup := range got.Backups {
+		holders[backup.Supervisor]++
+	}
+	equalIfGiven(want.Holders != nil, want.Holders, holders, "holders")
+	equalIfGiven(true, want.HolderCauses, slices.Compact(each(got.BackupChanges, func(c cluster.BackupChange) cluster.Code { return c.Cause })), "holder causes")
+	equalIfGiven(true, want.BackupWarns, each(got.BackupWarnings, func(r cluster.Reason) cluster.Code { return r.Code }), "backup warns")
 	if got.After != nil {
 		equalIfGiven(true, want.Overloaded, got.After.OverloadedExecutors, "overloaded")
 		equalIfGiven(want.Basis != "", want.Basis, got.Basis.Code, "basis")
@@ -197,6 +208,6 @@ func (want expectation) check(t *testing.T, topology *cluster.Topology, got clus
 		}
 	}
 	for _, words := range want.Says {
-		assert.Contains(t, fmt.Sprint(got.Text, got.Warnings, got.Basis, got.Evictions), words, where)
+		assert.Contains(t, fmt.Sprint(got.Text, got.Warnings, got.BackupWarnings, got.Basis, got.Evictions), words, where)
 	}
 }

@@ -143,7 +143,7 @@ func (c *Cluster) writeFiles() (err error) {
 			"stormbridge.probe.port": c.ports.take(), "stormbridge.probe.period.secs": c.options.ProbePeriodSecs,
 		})
 	}
-	if c.options.Agents {
+	if delete(c.conf, "stormbridge.agent.token.file"); c.options.Agents {
 		c.conf["stormbridge.agent.token.file"] = c.AgentTokenPath()
 	}
 	if c.options.SecondDaemon {

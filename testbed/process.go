@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Process is a program in a process group of its own, which also holds whatever it starts: a supervisor's
@@ -76,6 +78,15 @@ func (p *Process) Freeze() error { return p.command.Process.Signal(syscall.SIGST
 
 // Thaw lets a frozen process go on.
 func (p *Process) Thaw() error { return p.command.Process.Signal(syscall.SIGCONT) }
+
+// RefuseWrites has every write of the process to a file fail, as on a full disk, or lets them work again.
+func (p *Process) RefuseWrites(isRefused bool) error {
+	limit := unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY}
+	if isRefused {
+		limit.Cur = 0
+	}
+	return unix.Prlimit(p.command.Process.Pid, unix.RLIMIT_FSIZE, &limit, nil)
+}
 
 // Running reports whether the process has not exited.
 func (p *Process) Running() bool {

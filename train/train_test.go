@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stormbridge/cluster"
+	"stormbridge/policy/backup"
 	"stormbridge/policy/drl"
+	"stormbridge/scheduler"
 	"stormbridge/simulator"
 	"stormbridge/simulator/workload"
 )
@@ -86,4 +88,30 @@ func TestHeldOutTopologiesAreNeverLearnedFrom(t *testing.T) {
 	}
 	assert.Contains(t, c.describe(), "those of your topologies that training never saw")
 	assert.Contains(t, small(t, Recipe{Steps: 1}, 2).HeldOut(), "too few")
+}
+
+func TestTheAllocatorLearnsAndResumes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 4))
+	snapshot := workload.Site(1, 12, 0.5, true)
+	snapshot = snapshot.After(scheduler.Round(snapshot, scheduler.Options{Effort: 0.02}))
+	workload.AddStateTo(rng, snapshot, 20)
+	start := func() *AllocatorRun {
+		run, err := NewAllocator(backup.Untrained(1), Recipe{Seed: 1, Steps: 24}, []*cluster.Snapshot{snapshot})
+		require.NoError(t, err)
+		return run
+	}
+	whole, resumed := start(), start()
+	for !whole.IsDone() {
+		if whole.Step(); whole.Adam.Steps == 22 {
+			checkpoint, err := whole.Checkpoint()
+			require.NoError(t, err)
+			require.NoError(t, resumed.Resume(bytes.NewReader(checkpoint)))
+		}
+	}
+	for !resumed.IsDone() {
+		resumed.Step()
+	}
+	assert.Equal(t, whole.Model.Weights, resumed.Model.Weights)
+	assert.Greater(t, whole.LastReward(), whole.Curve[0].Reward+0.05)
+	assert.NotEmpty(t, whole.Buffers[0])
 }

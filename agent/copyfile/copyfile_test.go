@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -146,6 +147,24 @@ func TestAWriteThatNeverFinishedIsDroppedAndOneThatDidIsKept(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, uint64(2+length/len(next)), last.Seq)
 	}
+}
+
+func TestAWriteThatTheDiskCutsShortChangesNothing(t *testing.T) {
+	c, stem := filled(t, 2)
+	var before syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
+	last, large := Position{Writer: 7, Seq: 2}, commit(3, "large", strings.Repeat("x", 2<<20))
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: before.Max}))
+	appended, replaced := c.Append(1, last, large), c.Replace(1, nil, int64(len(large)), bytes.NewReader(large))
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
+	require.ErrorIs(t, appended, syscall.EFBIG)
+	require.ErrorIs(t, replaced, syscall.EFBIG)
+	files, _ := filepath.Glob(stem + "*")
+	assert.Len(t, files, 1)
+	require.NoError(t, c.Append(1, last, large))
+	got, _, err := read(At(stem))
+	require.NoError(t, err)
+	assert.Len(t, got.committed, 3)
 }
 
 func TestAFenceOutlastsARestartAndCompaction(t *testing.T) {

@@ -14,7 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"stormbridge/agent"
 	"stormbridge/cluster"
+	"stormbridge/internal/tokenfile"
 	"stormbridge/nimbusclient"
 )
 
@@ -51,7 +53,7 @@ func (e *examination) find(name string, verdict Verdict, format string, args ...
 }
 
 // Examine only reads. Storm's home defaults to $STORM_HOME, and else to the folder above the conf's.
-func Examine(ctx context.Context, confPath, stormHome string, readToken func(path string) ([]byte, error)) []Check {
+func Examine(ctx context.Context, confPath, stormHome string) []Check {
 	if confPath == "" {
 		return []Check{{"storm.yaml", Fault, "none is named; give --storm-conf, or set STORM_CONF_DIR"}}
 	}
@@ -63,8 +65,8 @@ func Examine(ctx context.Context, confPath, stormHome string, readToken func(pat
 	e.checkSettings()
 	e.checkShim()
 	e.checkProbe()
-	for _, path := range []string{conf.TokenFile, conf.ProbeTokenFile} {
-		if _, err := readToken(path); path != "" && err != nil {
+	for _, path := range []string{conf.TokenFile, conf.ProbeTokenFile, conf.AgentTokenFile} {
+		if _, err := tokenfile.Read(path); path != "" && err != nil {
 			e.find("token", Fault, "%v", err)
 		} else if path != "" {
 			e.find("token", OK, "%s holds one", path)
@@ -170,6 +172,29 @@ func (e *examination) checkDaemon(ctx context.Context) {
 	}
 }
 
+func (e *examination) checkAgents(ctx context.Context, state *nimbusclient.State) {
+	backups, err := nimbusclient.ReadBackups(ctx, e.conf)
+	token, _ := tokenfile.Read(e.conf.AgentTokenFile) // Its own check says why not.
+	var without, strangers []string
+	for _, supervisor := range state.Supervisors {
+		if presence, isThere := backups.Agents[supervisor.Host]; !isThere {
+			without = append(without, supervisor.Host)
+		} else if !agent.IsGenuine(token, presence) {
+			strangers = append(strangers, supervisor.Host)
+		}
+	}
+	switch {
+	case err != nil:
+		e.find("agents", Warning, "they cannot be checked: %v", err)
+	case len(strangers) > 0:
+		e.find("agents", Fault, "those on %s have another token than %s, so they refuse every topology's key", cluster.Some(slices.Sorted(slices.Values(strangers))), e.conf.AgentTokenFile)
+	case len(without) > 0:
+		e.find("agents", Warning, "backed-up tasks would wait on %s; run `stormbridge agent` there, with --host if it has another name for the host", cluster.Some(slices.Sorted(slices.Values(without))))
+	default:
+		e.find("agents", OK, "every supervisor has one")
+	}
+}
+
 func (e *examination) checkCluster(ctx context.Context) {
 	const without = "rounds would work, with no moves or orders"
 	state, err := nimbusclient.ReadState(ctx, e.conf)
@@ -177,6 +202,9 @@ func (e *examination) checkCluster(ctx context.Context) {
 		e.find("zookeeper", Warning, "%s: %v", without, err)
 	} else {
 		e.find("zookeeper", OK, "it shows %s and %s", cluster.Plural(len(state.Supervisors), "supervisor"), cluster.Plural(len(state.Topologies), "topology"))
+	}
+	if err == nil && e.conf.AgentTokenFile != "" {
+		e.checkAgents(ctx, state)
 	}
 	var running string
 	nimbus, err := nimbusclient.DialLeader(ctx, e.conf, state)

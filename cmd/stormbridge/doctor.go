@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"stormbridge/bridge"
 	"stormbridge/bridge/doctor"
 )
 
@@ -19,7 +18,7 @@ func newDoctorCommand() *cobra.Command {
 	home := v.Flags().String("storm-home", "", "where Storm is installed (default: $STORM_HOME, or else the folder above the conf's)")
 	v.Flags().BoolVar(&v.asJSON, "json", false, "print the result as JSON")
 	return v.run(func([]string) error {
-		checks := bridge.Examine(v.Context(), confPath(), *home)
+		checks := doctor.Examine(v.Context(), confPath(), *home)
 		return lookIf(slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Verdict == doctor.Fault }), v.print(checks, func(out *table) {
 			for _, check := range checks {
 				out.row(string(check.Verdict), check.Name, check.Text)

@@ -46,3 +46,10 @@ groups:
         annotations:
           summary: The shim has refused a plan.
           action: Check that the jar and the daemon are of one release; else it is a bug.
+      - alert: StormbridgeCopies
+        expr: stormbridge_backup_warning{reason=~"copies_lost|no_holder"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Stateful tasks of {{ $labels.topology }} lack copies or holders, and may be waiting."
+          action: "`stormbridge explain` with its name says which agents to start."

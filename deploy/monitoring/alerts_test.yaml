@@ -21,8 +21,9 @@ tests:
       - {series: stormbridge_workers, values: 10x30}
       - {series: 'stormbridge_move_step_age_seconds{topology="orders",step="resuming"}', values: 0+60x30}
       - {series: stormbridge_rejected_plans_total, values: 0x15 1x15}
+      - {series: 'stormbridge_backup_warning{topology="orders",reason="copies_lost"}', values: 1x30}
     promql_expr_test:
-      - {expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 20m, exp_samples: [{labels: "{}", value: 6}]}
+      - {expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 20m, exp_samples: [{labels: "{}", value: 7}]}
   - name: a daemon that is down
     interval: 1m
     input_series: [{series: 'up{job="stormbridge"}', values: 0x10}]

@@ -46,6 +46,15 @@ var faults = []fault{
 		v.wait(time.Duration(v.rng.IntN(10)) * time.Second)
 		return errors.Join(os.RemoveAll(v.CopiesDir(holder)), v.StartAgent(holder))
 	}},
+	{"Holder's disk refusing writes", func(v victim) error {
+		holder, err := v.holder()
+		if err != nil {
+			return err
+		}
+		err = v.Agents[holder].RefuseWrites(true)
+		v.wait(outage / 2)
+		return errors.Join(err, v.Agents[holder].RefuseWrites(false))
+	}},
 	{"Daemon down, and a host lost meanwhile", func(v victim) error {
 		v.Daemon.Kill()
 		return errors.Join(v.loseHost(), v.ledger.AwaitAcks(v.ctx, 1000), v.StartDaemon(v.ctx))
@@ -82,7 +91,7 @@ func (v victim) holder() (string, error) {
 	return holders[v.rng.IntN(len(holders))], nil
 }
 
-// Faults audits two topologies on one cluster after each of so many faults, and then Storm's own provider after one.
+// Faults audits two topologies on one cluster after a drain and each of so many faults, and then Storm's own provider after one.
 func Faults(ctx context.Context, out, progress io.Writer, count int, seed uint64) error {
 	const pace = 250
 	t, err := newTallier(ctx, stateBackup, false, "near-1", "near-2", "far-1", "far-2")
@@ -95,6 +104,9 @@ func Faults(ctx context.Context, out, progress io.Writer, count int, seed uint64
 		if ledgers[i], err = t.submit(k, names[i], tallyStages, pace, nil); err != nil {
 			return err
 		}
+	}
+	if err := t.drain(names[0]); err != nil {
+		return err
 	}
 	rng, counts, tallies := rand.New(rand.NewPCG(seed, 0)), map[string]int{}, make([]testbed.Tally, len(ledgers))
 	var order []int
@@ -127,8 +139,22 @@ func Faults(ctx context.Context, out, progress io.Writer, count int, seed uint64
 			err = errors.New("acked updates were lost")
 		}
 	}
+	if strings.Contains(t.AssignmentLog(), "plan not applied") {
+		err = errors.Join(err, errors.New("the shim refused a plan"))
+	}
 	t.Close()
 	return errors.Join(err, stockLoss(ctx, out))
+}
+
+func (t *tallier) drain(name string) error {
+	worker, err := t.worker(name, 0)
+	if err = errors.Join(err, t.AwaitLeading(t.ctx)); err == nil {
+		_, _, err = t.Verb(t.ctx, "drain", worker.Host)
+	}
+	if err == nil {
+		_, _, err = t.Verb(t.ctx, "uncordon", worker.Host)
+	}
+	return err
 }
 
 func (t *tallier) lastWords(names []string) string {

@@ -40,7 +40,7 @@ type tallier struct {
 // newTallier has the compose file's short timeouts, or with isStock Storm's own.
 func newTallier(ctx context.Context, k keeper, isStock bool, hosts ...string) (t *tallier, err error) {
 	// Hosts are lost here far more often than Storm's blacklist is meant for.
-	options := testbed.Options{Agents: k.isOurs, Redis: k.isRedis, Supervisors: map[string]testbed.Conf{}, Conf: testbed.Conf{"blacklist.scheduler.tolerance.count": 1000}}
+	options := testbed.Options{Agents: k.isOurs, Redis: k.isRedis, Supervisors: map[string]testbed.Conf{}, Conf: testbed.Conf{"blacklist.scheduler.tolerance.count": 1000, cluster.KeyCooldownSecs: 10}}
 	for _, conf := range []testbed.Conf{stockConf, moveConf} {
 		if isStock {
 			maps.Copy(options.Conf, conf) // With would drop the keys that are put back to their defaults.
@@ -135,11 +135,12 @@ func recoveriesOf(ctx context.Context, out io.Writer, k keeper, repeats int) err
 		return err
 	}
 	var secs [2][]float64
+	assignedAt := time.Now()
 	for turn := range 2 * repeats {
-		worker, err := t.worker("tally", turn/2)
-		if turn == 1 { // Nimbus gives a new worker two minutes to start, and would wait that long for one that is dead.
-			t.wait(10 * time.Second)
+		if turn%2 == 1 && !k.isOurs { // Nimbus takes a worker for alive in its first two minutes, which would not be fair to it.
+			t.wait(time.Until(assignedAt.Add(2 * time.Minute)))
 		}
+		worker, err := t.worker("tally", turn/2)
 		if isHost := turn%2 == 1; err == nil && isHost {
 			err = t.LoseHost(worker.Host)
 		} else if err == nil {
@@ -150,7 +151,7 @@ func recoveriesOf(ctx context.Context, out io.Writer, k keeper, repeats int) err
 		}
 		recovery, err := t.timeRecovery(ledger, 2*pace)
 		if secs[turn%2] = append(secs[turn%2], recovery.Seconds()); err == nil && turn%2 == 1 && turn < 2*repeats-1 {
-			err = errors.Join(t.StartHost(worker.Host), t.AwaitSupervisors(ctx))
+			assignedAt, err = time.Now().Add(-10*time.Second), errors.Join(t.StartHost(worker.Host), t.AwaitSupervisors(ctx))
 		}
 		if err != nil {
 			return err

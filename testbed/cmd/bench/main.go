@@ -21,7 +21,7 @@ var (
 	folder    = flag.String("snapshots", "", "a folder of snapshot files to use as well")
 	generated = flag.Bool("generated", true, "use the generated clusters")
 	only      = flag.String("only", "clusters,scale,running,small,ablation", "the parts to run, with commas between; "+
-		"for the network there are also drl-jobs, drl-small, drl-auto, drl-clusters, drl-ablation, drl-public and drl-pytorch")
+		"for the network there are also drl-jobs, drl-small, drl-auto, drl-clusters, drl-ablation, drl-public and drl-pytorch, and for the allocator there is backups")
 	patience  = flag.Duration("patience", time.Minute, "how long each of RAS's strategies may take")
 	cases     = flag.Int("cases", 100, "how many small cases of each size")
 	firstSeed = flag.Uint64("seed", 1000, "the seed of the first generated input")
@@ -40,6 +40,7 @@ var parts = []struct {
 	{"clusters", compareSchedulers}, {"scale", compareSizes}, {"running", compareRounds}, {"small", comparePartitioners}, {"ablation", compareAdditions},
 	{"drl-jobs", compareJobs}, {"drl-small", compareControls}, {"drl-auto", compareStarts}, {"drl-clusters", compareOnClusters},
 	{"drl-ablation", compareNetworks}, {"drl-public", compareOnPublicSets}, {"drl-pytorch", compareWithPyTorch},
+	{"backups", compareAllocators},
 }
 
 func main() {

@@ -75,6 +75,19 @@ components:
       required:
         - plan
       type: object
+    BackupCost:
+      additionalProperties: false
+      properties:
+        commit_ms:
+          format: double
+          type: number
+        restore_secs:
+          format: double
+          type: number
+      required:
+        - commit_ms
+        - restore_secs
+      type: object
     Check:
       additionalProperties: false
       properties:
@@ -640,8 +653,16 @@ components:
     Topology:
       additionalProperties: false
       properties:
+        backup_warnings:
+          items:
+            $ref: "#/components/schemas/Reason"
+          type:
+            - array
+            - "null"
         basis:
           $ref: "#/components/schemas/Reason"
+        copies:
+          type: string
         id:
           type: string
         mode:
@@ -666,6 +687,8 @@ components:
           $ref: "#/components/schemas/Move"
         simulated:
           $ref: "#/components/schemas/Prediction"
+        simulated_backups:
+          $ref: "#/components/schemas/BackupCost"
         summary:
           type: string
         unplaced_executors:

@@ -94,15 +94,15 @@ func TestTheAllocatorLearnsAndResumes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 4))
 	snapshot := workload.Site(1, 12, 0.5, true)
 	snapshot = snapshot.After(scheduler.Round(snapshot, scheduler.Options{Effort: 0.02}))
-	workload.AddStateTo(rng, snapshot, 20)
+	workload.AddStateTo(rng, snapshot, 8)
 	start := func() *AllocatorRun {
-		run, err := NewAllocator(backup.Untrained(1), Recipe{Seed: 1, Steps: 24}, []*cluster.Snapshot{snapshot})
+		run, err := NewAllocator(backup.Untrained(1), Recipe{Seed: 1, Steps: 60}, []*cluster.Snapshot{snapshot})
 		require.NoError(t, err)
 		return run
 	}
 	whole, resumed := start(), start()
 	for !whole.IsDone() {
-		if whole.Step(); whole.Adam.Steps == 22 {
+		if whole.Step(); whole.Adam.Steps == 58 {
 			checkpoint, err := whole.Checkpoint()
 			require.NoError(t, err)
 			require.NoError(t, resumed.Resume(bytes.NewReader(checkpoint)))

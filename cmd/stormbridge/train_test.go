@@ -26,7 +26,8 @@ func TestAWorseModelIsNotPromoted(t *testing.T) {
 	assert.NoFileExists(t, out)
 	assert.FileExists(t, filepath.Join(folder, "ours.curve.svg"))
 
-	text, _ = run(t, wide, "train", "-", "--from", from, "--steps", "1", "-o", out)
+	text, err = run(t, wide, "train", "-", "--from", from, "--steps", "1", "-o", out)
+	assert.Equal(t, exitRefused, exitCode(err), err)
 	assert.Contains(t, text, "Going on from step 1")
 	_, err = run(t, wide, "train", "-", "--from", from, "--steps", "2", "-o", out)
 	require.ErrorContains(t, err, "ours.checkpoint.json is of another training")

@@ -31,11 +31,11 @@ func (s *Shape) Add(name string, in, out int) Layer {
 }
 
 // Size counts the weights.
-func (s Shape) Size() int {
-	if len(s) == 0 {
-		return 0
+func (s Shape) Size() (size int) {
+	for _, layer := range s { // One that was read from a file has no offsets.
+		size += (layer.In + 1) * layer.Out
 	}
-	return s[len(s)-1].end()
+	return size
 }
 
 // Random gives weights that keep the scale of their inputs, and biases of zero.

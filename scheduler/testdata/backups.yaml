@@ -34,7 +34,7 @@ steps:
 ---
 name: a task does not restart at a copy that would overload it
 cluster:
-  supervisors: [{id: a, ports: [1]}, {id: b, ports: [1]}, {id: tiny, ports: [1], measured: {cpu: 50}}]
+  supervisors: [{id: a, ports: [1], measured: {cpu: 400}}, {id: b, ports: [1], measured: {cpu: 400}}, {id: tiny, ports: [1], measured: {cpu: 50}}]
   topologies:
     - id: t
       components: [{id: count, executors: 3, state_mb: 10, cpu_used: 60}]

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.List;
 import org.apache.storm.generated.ComponentObject;
 import org.apache.storm.generated.ShellComponent;
 import org.apache.storm.generated.StormTopology;
@@ -11,7 +12,7 @@ import org.apache.storm.testing.TestWordCounter;
 import org.apache.storm.testing.TestWordSpout;
 import org.apache.storm.topology.TopologyBuilder;
 import org.apache.storm.trident.TridentTopology;
-import org.apache.storm.trident.testing.FixedBatchSpout;
+import org.apache.storm.trident.testing.FeederBatchSpout;
 import org.apache.storm.tuple.Fields;
 import org.junit.jupiter.api.Test;
 
@@ -50,7 +51,7 @@ class OutputBackupTest {
     assertRefused(shell, "count is not a Java object");
 
     TridentTopology trident = new TridentTopology();
-    trident.newStream("read", new FixedBatchSpout(new Fields("word"), 1));
+    trident.newStream("read", new FeederBatchSpout(List.of("word")));
     assertRefused(trident.build(), "Trident");
   }
 }

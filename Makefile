@@ -6,7 +6,7 @@ GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 sources = $(shell find $(1) -name target -prune -o -type f -print)
 HARNESS_JAR := testbed/jvm/harness/target/harness.jar
 
-.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-backup bench-verbs bench-probe bench-round bench-plan calibrate train train-allocator lint-python thrift clean help dist/stormbridge
+.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-backup bench-merge bench-verbs bench-probe bench-round bench-plan calibrate train train-allocator lint-python thrift clean help dist/stormbridge
 
 build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and both jars, in dist/
 
@@ -42,13 +42,16 @@ format: ## Format the Go and the Java
 	$(MVN) -f testbed/jvm spotless:apply
 
 FUZZTIME ?= 30s
+FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 fuzz: ## Fuzz each parser for FUZZTIME
-	go test ./scheduler -run '^$$' -fuzz FuzzSnapshotFile -fuzztime $(FUZZTIME)
-	go test ./nimbusclient -run '^$$' -fuzz FuzzPayload -fuzztime $(FUZZTIME)
-	go test ./bridge/measure -run '^$$' -fuzz FuzzReport -fuzztime $(FUZZTIME)
-	go test ./policy/neural -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)
-	go test ./agent/copyfile -run '^$$' -fuzz FuzzFrames -fuzztime $(FUZZTIME)
-	go test ./nimbusclient -run '^$$' -fuzz FuzzConf -fuzztime $(FUZZTIME)
+	go test ./scheduler -run '^$$' -fuzz FuzzSnapshotFile $(FUZZ)
+	go test ./nimbusclient -run '^$$' -fuzz FuzzPayload $(FUZZ)
+	go test ./bridge/measure -run '^$$' -fuzz FuzzReport $(FUZZ)
+	go test ./policy/neural -run '^$$' -fuzz FuzzFile $(FUZZ)
+	go test ./agent/copyfile -run '^$$' -fuzz FuzzFrames $(FUZZ)
+	go test ./nimbusclient -run '^$$' -fuzz FuzzConf $(FUZZ)
+	go test ./flux -run '^$$' -fuzz FuzzFlux $(FUZZ)
+	go test ./nimbusclient/jobjar -run '^$$' -fuzz FuzzTopology $(FUZZ)
 
 bench: testbed ## Plans beside RAS, KaHIP, METIS and the optimum; needs kaffpa and gpmetis. ARGS=-h says more
 	@go build -o .build/bench ./testbed/cmd/bench
@@ -66,6 +69,10 @@ bench-backup: testbed ## Faults, recovery, throughput and sizes of the backups, 
 	@go build -o .build/bench-backup ./testbed/cmd/bench-backup
 	@.build/bench-backup $(ARGS)
 
+bench-merge: testbed ## The time of a merge, and ten jobs on real Storm, apart and merged; 25 minutes
+	@go build -o .build/bench-merge ./testbed/cmd/bench-merge
+	@.build/bench-merge $(ARGS)
+
 bench-verbs: testbed ## Time the read verbs and the pages. ARGS="-snapshot FILE" chooses the cluster
 	@go run ./testbed/cmd/bench-verbs $(ARGS)
 
@@ -82,7 +89,7 @@ train: ## Train the shipped model afresh, in about half an hour; run it again to
 	mv .build/train/placer.curve.svg docs/training.svg
 	rm -r .build/train
 
-train-allocator: ## Train the shipped allocator of backups afresh, in some minutes
+train-allocator: ## Train the shipped allocator of backups afresh, in about 7 minutes
 	mkdir -p .build/train
 	go test ./policy/backup -run TestTheShippedModelOpens -update
 	go run ./cmd/stormbridge train --allocator -o .build/train/allocator.json

@@ -21,6 +21,7 @@ const (
 	SpoutPending     cluster.Code = "max_spout_pending"
 	Requests         cluster.Code = "requests"
 	SpareMachines    cluster.Code = "spare_machines"
+	DuplicatedWork   cluster.Code = "duplicated_work"
 )
 
 // Advice is one change, and what it is predicted to give.
@@ -34,10 +35,13 @@ type Advice struct {
 	// earlier advice that has those; the rest is on top of all of that.
 	Gain         float64 `json:"gain,omitzero"`
 	SavesPerHour float64 `json:"saves_per_hour,omitzero"`
-	// Config, Executors and Hosts say the same as Do, for programs.
-	Config    map[string]float64 `json:"config,omitempty"`
-	Executors map[string]int     `json:"executors,omitempty"`
-	Hosts     []string           `json:"hosts,omitempty"`
+	// SavesCPU is measured, in points: 100 is one core.
+	SavesCPU float64 `json:"saves_cpu,omitzero"`
+	// Config, Executors, Hosts and Topologies say the same as Do, for programs.
+	Config     map[string]float64 `json:"config,omitempty"`
+	Executors  map[string]int     `json:"executors,omitempty"`
+	Hosts      []string           `json:"hosts,omitempty"`
+	Topologies []string           `json:"topologies,omitempty"`
 }
 
 const (

@@ -127,7 +127,9 @@ func TestADamagedCopyIsNamedAndNeverRestored(t *testing.T) {
 	w.stop("a")
 	damage(w.copyOn("b"))
 	k := w.task("b")
-	w.eventually("the refusal", func() bool { return strings.Contains(fmt.Sprint(k.restore()), "no copy of orders's count[0] can be read") })
+	w.eventually("the refusal", func() bool {
+		return strings.Contains(fmt.Sprint(k.restore()), "no copy of orders's count[0] can be read")
+	})
 }
 
 func TestATaskNeverStartsEmptyWhereItHadState(t *testing.T) {

@@ -35,12 +35,13 @@ func (k *keeper) replicate(preferred ...string) error {
 	var good []string
 	isPatient := false
 	for i, host := range hosts {
-		if faults[i] == nil {
+		switch {
+		case faults[i] == nil:
 			good = append(good, host)
-		} else if errors.Is(faults[i], copyfile.ErrSuperseded) {
+		case errors.Is(faults[i], copyfile.ErrSuperseded):
 			k.session = nil
 			return fmt.Errorf("%s: %w", host, faults[i])
-		} else {
+		default:
 			isPatient = isPatient || !errors.Is(faults[i], errNoAgent) && time.Since(s.peers[host].failingSince) < holderPatience*k.Beat
 		}
 	}

@@ -17,10 +17,11 @@ var encoding = base64.RawURLEncoding
 
 // signed gives some names, and a proof that only a holder of the token can make. BackupKeys.java does the same.
 func signed(token []byte, purpose string, names ...string) string {
-	text := purpose
+	parts := []string{purpose}
 	for _, name := range names {
-		text += "." + encoding.EncodeToString([]byte(name))
+		parts = append(parts, encoding.EncodeToString([]byte(name)))
 	}
+	text := strings.Join(parts, ".")
 	mac := hmac.New(sha256.New, token)
 	mac.Write([]byte(text))
 	return text + "." + encoding.EncodeToString(mac.Sum(nil))

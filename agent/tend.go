@@ -24,7 +24,7 @@ func (a *Agent) tendUntilDone() {
 				_, _ = a.Registry.Read(nimbusclient.AllocationsFolder, t.TopologyKey(), &allocation) // Without it, the holders stay.
 				return allocation
 			}))
-			return read.(func() nimbusclient.Allocation)().HostsOf(t) //nolint:errcheck // It was just stored.
+			return read.(func() nimbusclient.Allocation)().HostsOf(t)
 		}
 		for _, k := range keepers {
 			if k.isTended.CompareAndSwap(false, true) {

@@ -196,7 +196,9 @@ func (w *world) name(holders ...string) {
 	_, _ = w.Write(nimbusclient.AllocationsFolder, counter.TopologyKey(), nimbusclient.Allocation{Hosts: map[string][][]string{"count": {holders}}}, nimbusclient.AnyRevision)
 }
 
-func (w *world) copyOn(host string) string { return filepath.Join(w.dir, host, counter.Key()+copyfile.Suffix) }
+func (w *world) copyOn(host string) string {
+	return filepath.Join(w.dir, host, counter.Key()+copyfile.Suffix)
+}
 
 // task is one start of a task, as AgentClient.java calls.
 type task struct {

@@ -93,7 +93,9 @@ func (c *backedUpCluster) round(isRunning bool, now time.Time) topologyReply {
 	return reply.(roundReply).Topologies["orders-1"]
 }
 
-func (c *backedUpCluster) named() [][]string { return c.Allocations[counter.TopologyKey()].Value.Hosts["count"] }
+func (c *backedUpCluster) named() [][]string {
+	return c.Allocations[counter.TopologyKey()].Value.Hosts["count"]
+}
 
 func TestHoldersAreNamedForEachTaskAndLoggedOnce(t *testing.T) {
 	c := newBackedUpCluster(t)

@@ -110,6 +110,7 @@ func (p *poller) poll(ctx context.Context, state *nimbusclient.State) error {
 	if err != nil {
 		return err
 	}
+	p.advice.operators.Store(new(p.graphs.Operators()))
 	p.addMeasurements(snapshot)
 	p.setView(snapshot, false)
 	windows := map[string]measure.ThriftWindow{}

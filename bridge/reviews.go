@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"stormbridge/advise"
@@ -13,9 +14,9 @@ import (
 
 // situation is what makes a review or advice out of date at once. Drifting measurements do so only with time.
 type situation struct {
-	changedAt, movedAt                       time.Time
-	supervisors, settling, topologies, known int
-	orders                                   int64
+	changedAt, movedAt                                 time.Time
+	supervisors, settling, topologies, known, digested int
+	orders                                             int64
 }
 
 func (d *Daemon) situationOf(o control.Observation) situation {
@@ -34,6 +35,9 @@ func (d *Daemon) situationOf(o control.Observation) situation {
 		if o.Snapshot.Topologies[i].Measured.Source != "" {
 			s.known++
 		}
+	}
+	if operators := d.advice.operators.Load(); operators != nil {
+		s.digested = len(*operators)
 	}
 	if state := d.steering.state.Load(); state != nil && len(state.Outcomes) > 0 && state.Outcomes[len(state.Outcomes)-1].At.Before(o.RoundAt) {
 		s.movedAt = state.Outcomes[len(state.Outcomes)-1].At.UTC()
@@ -112,6 +116,8 @@ type advice struct {
 	mu      sync.Mutex
 	result
 	pieces []advise.Advice
+	// operators are the running topologies' digests, by id.
+	operators atomic.Pointer[map[string][]cluster.Operator]
 }
 
 func (a *advice) last() (result, []advise.Advice) {
@@ -146,6 +152,9 @@ func (d *Daemon) advise(mayBeAged bool) (pieces []advise.Advice, err error) {
 		return pieces, nil
 	}
 	pieces = advise.Cluster(o.Snapshot, func() {})
+	if operators := d.advice.operators.Load(); operators != nil {
+		pieces = append(pieces, advise.Duplicates(o.Snapshot, *operators)...)
+	}
 	d.advice.mu.Lock()
 	defer d.advice.mu.Unlock()
 	d.advice.result, d.advice.pieces = newResult(now, o.Now, cooldownShare(o.Snapshot, 0.2)), pieces

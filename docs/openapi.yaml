@@ -28,9 +28,18 @@ components:
           type: string
         reason_code:
           type: string
+        saves_cpu:
+          format: double
+          type: number
         saves_per_hour:
           format: double
           type: number
+        topologies:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         topology:
           type: string
       required:

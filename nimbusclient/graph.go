@@ -18,6 +18,8 @@ type Graph struct {
 	Components []cluster.Component
 	// Streams are the user's. The simulator knows Storm's own.
 	Streams []cluster.Stream
+	// Operators are digests, in which to look for work that other topologies do too.
+	Operators []cluster.Operator
 }
 
 // Graph reads a topology's components, ackers included, and its streams.
@@ -34,7 +36,9 @@ func (n *Nimbus) Graph(ctx context.Context, topologyID string) (*Graph, error) {
 	if err != nil {
 		return nil, n.fault("getTopology", err)
 	}
-	return newGraph(topology, conf), nil
+	graph := newGraph(topology, conf)
+	graph.Operators = runningOperators(topology, confText)
+	return graph, nil
 }
 
 func newGraph(topology *stormthrift.StormTopology, conf map[string]any) *Graph {
@@ -60,7 +64,7 @@ func newGraph(topology *stormthrift.StormTopology, conf map[string]any) *Graph {
 }
 
 func newComponent(id string, common *stormthrift.ComponentCommon, topology *stormthrift.StormTopology, topologyConf map[string]any) cluster.Component {
-	conf, _ := parseConf(common.JSONConf) // Storm, too, takes a broken one for empty.
+	conf, _ := parseConf(common.GetJSONConf()) // Storm, too, takes a broken one for empty.
 	tasks, _ := conf["topology.tasks"].(float64)
 	asked := requests(id, conf, topologyConf)
 	component := cluster.Component{

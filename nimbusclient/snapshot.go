@@ -141,6 +141,15 @@ func (c *GraphCache) Snapshot(ctx context.Context, nimbus *Nimbus, state *State)
 	return snapshot, nil
 }
 
+// Operators gives those of the topologies in the last snapshot, by id.
+func (c *GraphCache) Operators() map[string][]cluster.Operator {
+	operators := map[string][]cluster.Operator{}
+	for key, graph := range c.graphs {
+		operators[key.topologyID] = graph.Operators
+	}
+	return operators
+}
+
 func newTopology(id string, submitted Submitted, graph *Graph, assignment Assignment) cluster.Topology {
 	t := cluster.Topology{
 		ID: id, Name: submitted.Name, Owner: submitted.Owner, LaunchTimeSecs: submitted.LaunchTimeSecs, Config: maps.Clone(graph.Config), Components: []cluster.Component{},

@@ -1,5 +1,5 @@
-// The calls and fields of Storm's Thrift interface that stormbridge uses. Thrift skips all others by their ids,
-// so a topology's serialised objects are never kept. Nothing is required here, so that a field which a later
+// The calls and fields of Storm's Thrift interface that stormbridge uses. Thrift skips all others by their ids.
+// StormTopology is whole, since a merge writes one. Nothing is required here, so that a field which a later
 // Storm drops cannot fail a read. `make thrift` regenerates internal/stormthrift.
 //
 // Assignment is missing: the compiler cannot key a map by a list, so assignment.go reads it.
@@ -16,25 +16,63 @@ struct GlobalStreamId {
   2: string stream_id
 }
 
-// A union in Storm. With none of these set, it is a custom grouping.
+// These three are unions in Storm.
+struct JavaObjectArg {
+  1: optional i32 int_arg
+  2: optional i64 long_arg
+  3: optional string string_arg
+  4: optional bool bool_arg
+  5: optional binary binary_arg
+  6: optional double double_arg
+}
+
 struct Grouping {
   1: optional list<string> fields
   2: optional Empty shuffle
   3: optional Empty all
   4: optional Empty none
   5: optional Empty direct
+  6: optional JavaObject custom_object
+  7: optional binary custom_serialized
   8: optional Empty local_or_shuffle
+}
+
+struct ComponentObject {
+  1: optional binary serialized_java
+  2: optional ShellComponent shell
+  3: optional JavaObject java_object
+}
+
+struct JavaObject {
+  1: string full_class_name
+  2: list<JavaObjectArg> args_list
+}
+
+struct ShellComponent {
+  1: string execution_command
+  2: string script
+}
+
+struct StreamInfo {
+  1: list<string> output_fields
+  2: bool direct
 }
 
 struct ComponentCommon {
   1: map<GlobalStreamId, Grouping> inputs
-  4: string json_conf
+  2: map<string, StreamInfo> streams
+  3: optional i32 parallelism_hint
+  4: optional string json_conf
 }
 
-// Storm's SpoutSpec and Bolt agree on this field.
-struct ComponentSpec { 2: ComponentCommon common }
+// Storm's SpoutSpec, Bolt and StateSpoutSpec agree on these fields.
+struct ComponentSpec {
+  1: ComponentObject component_object
+  2: ComponentCommon common
+}
 
 struct SharedMemory {
+  1: string name
   2: double on_heap
   3: double off_heap_worker
   4: double off_heap_node
@@ -43,6 +81,8 @@ struct SharedMemory {
 struct StormTopology {
   1: map<string, ComponentSpec> spouts
   2: map<string, ComponentSpec> bolts
+  3: map<string, ComponentSpec> state_spouts
+  4: optional list<binary> worker_hooks
   9: map<string, set<string>> component_to_shared_memory
   10: map<string, SharedMemory> shared_memory
 }

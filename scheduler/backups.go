@@ -72,9 +72,9 @@ func newBackups(snapshot *cluster.Snapshot, plan *cluster.Plan) *backups {
 			continue
 		}
 		p.Add(j.ID, j.graph, j.placement)
-		for _, copy := range snapshot.Topologies[i].Backups {
-			of := backedUp{j.ID, executor{copy.Component, copy.Executor}}
-			b.had[of] = append(b.had[of], copy.Supervisor)
+		for _, number := range snapshot.Topologies[i].Backups {
+			of := backedUp{j.ID, executor{number.Component, number.Executor}}
+			b.had[of] = append(b.had[of], number.Supervisor)
 		}
 		for _, change := range plan.Topologies[i].Changes {
 			for e := range each(change.To.Executors) {
@@ -87,32 +87,32 @@ func newBackups(snapshot *cluster.Snapshot, plan *cluster.Plan) *backups {
 	return b
 }
 
-func (b *backups) of(copy int) backedUp {
-	return backedUp{b.GroupOf(copy).Topology, executor{b.GroupOf(copy).Component, b.Copies[copy].Executor}}
+func (b *backups) of(number int) backedUp {
+	return backedUp{b.GroupOf(number).Topology, executor{b.GroupOf(number).Component, b.Copies[number].Executor}}
 }
 
 // keepHolders leaves each copy where it is, unless it cannot be there. One whose task moves stays even on a host that is
 // draining or full, so that the two never move in one step.
 func (b *backups) keepHolders() {
-	for copy := range b.Copies {
-		b.causes[copy] = cluster.CauseNew
-		for _, supervisorID := range b.had[b.of(copy)] {
+	for number := range b.Copies {
+		b.causes[number] = cluster.CauseNew
+		for _, supervisorID := range b.had[b.of(number)] {
 			switch holder := b.HostOf(supervisorID); {
 			case holder < 0 || b.Holders[holder].Supervisor == nil:
-				b.causes[copy] = cluster.CauseHolderLost
-			case holder == b.Copies[copy].Host:
-				b.causes[copy] = cluster.CauseHolderHost
-			case b.HolderOf[copy] != simulator.Unplaced || !b.IsApart(copy, holder):
-			case b.Holders[holder].Supervisor.Draining && !b.isMoved[b.of(copy)]:
-				b.causes[copy] = cluster.CauseDrain
-			case !b.HasRoom(copy, holder) && !b.isMoved[b.of(copy)]:
-				b.causes[copy] = cluster.CauseHolderFull
+				b.causes[number] = cluster.CauseHolderLost
+			case holder == b.Copies[number].Host:
+				b.causes[number] = cluster.CauseHolderHost
+			case b.HolderOf[number] != simulator.Unplaced || !b.IsApart(number, holder):
+			case b.Holders[holder].Supervisor.Draining && !b.isMoved[b.of(number)]:
+				b.causes[number] = cluster.CauseDrain
+			case !b.HasRoom(number, holder) && !b.isMoved[b.of(number)]:
+				b.causes[number] = cluster.CauseHolderFull
 			default:
-				b.Put(copy, holder)
+				b.Put(number, holder)
 			}
 		}
-		if b.HolderOf[copy] != simulator.Unplaced {
-			b.causes[copy] = ""
+		if b.HolderOf[number] != simulator.Unplaced {
+			b.causes[number] = ""
 		}
 	}
 }
@@ -123,30 +123,30 @@ func (b *backups) mendFlaws() {
 		return
 	}
 	c := backup.NewCase(b.Allocation)
-	for copy, holder := range b.HolderOf {
-		if b.causes[copy] != "" || b.isMoved[b.of(copy)] {
+	for number, holder := range b.HolderOf {
+		if b.causes[number] != "" || b.isMoved[b.of(number)] {
 			continue
 		}
-		if cause := cluster.CauseHolderRack; b.IsInRack(copy, holder) || b.isLate(copy) {
-			if !b.IsInRack(copy, holder) {
+		if cause := cluster.CauseHolderRack; b.IsInRack(number, holder) || b.isLate(number) {
+			if !b.IsInRack(number, holder) {
 				cause = cluster.CauseHolderSlow
 			}
-			if c.Mend(b.Allocation, copy) {
-				b.causes[copy] = cause
+			if c.Mend(b.Allocation, number) {
+				b.causes[number] = cause
 			}
 		}
 	}
 }
 
-func (b *backups) isLate(copy int) bool {
-	_, restoreSecs := b.Waits(copy)
-	return b.GroupOf(copy).RestoreSecs > 0 && restoreSecs > b.GroupOf(copy).RestoreSecs
+func (b *backups) isLate(number int) bool {
+	_, restoreSecs := b.Waits(number)
+	return b.GroupOf(number).RestoreSecs > 0 && restoreSecs > b.GroupOf(number).RestoreSecs
 }
 
 func (b *backups) write(plan *cluster.Plan, how string) {
 	copiesOf := map[string][]int{}
-	for copy := range b.Copies {
-		copiesOf[b.GroupOf(copy).Topology] = append(copiesOf[b.GroupOf(copy).Topology], copy)
+	for number := range b.Copies {
+		copiesOf[b.GroupOf(number).Topology] = append(copiesOf[b.GroupOf(number).Topology], number)
 	}
 	for i := range plan.Topologies {
 		if p := &plan.Topologies[i]; len(copiesOf[p.ID]) > 0 {
@@ -167,25 +167,25 @@ func (b *backups) planOf(copies []int, how string) cluster.BackupPlan {
 		}
 		return to
 	}
-	for _, copy := range copies {
-		e, holder := b.of(copy).executor, b.HolderOf[copy]
+	for _, number := range copies {
+		e, holder := b.of(number).executor, b.HolderOf[number]
 		if holder == simulator.Unplaced {
 			flawed[cluster.WarnNoHolder] = add(flawed[cluster.WarnNoHolder], e)
 			continue
 		}
 		id := b.Holders[holder].Supervisor.ID
 		p.Backups = append(p.Backups, cluster.Backup{Component: e.componentID, Executor: e.number, Supervisor: id})
-		commitSecs, restoreSecs := b.Waits(copy)
+		commitSecs, restoreSecs := b.Waits(number)
 		p.BackupCost.CommitMillis, p.BackupCost.RestoreSecs = max(p.BackupCost.CommitMillis, 1000*commitSecs), max(p.BackupCost.RestoreSecs, restoreSecs)
-		if change := [2]string{id, string(b.causes[copy])}; b.causes[copy] != "" {
-			if changes[change] = add(changes[change], e); !slices.ContainsFunc(p.BackupChanges, func(c cluster.BackupChange) bool { return c.Supervisor == id && c.Cause == b.causes[copy] }) {
-				p.BackupChanges, p.BackupWhy = append(p.BackupChanges, cluster.BackupChange{Cause: b.causes[copy], Supervisor: id, Executors: changes[change]}), how
+		if change := [2]string{id, string(b.causes[number])}; b.causes[number] != "" {
+			if changes[change] = add(changes[change], e); !slices.ContainsFunc(p.BackupChanges, func(c cluster.BackupChange) bool { return c.Supervisor == id && c.Cause == b.causes[number] }) {
+				p.BackupChanges, p.BackupWhy = append(p.BackupChanges, cluster.BackupChange{Cause: b.causes[number], Supervisor: id, Executors: changes[change]}), how
 			}
 		}
-		if b.IsInRack(copy, holder) {
+		if b.IsInRack(number, holder) {
 			flawed[cluster.WarnSameRack] = add(flawed[cluster.WarnSameRack], e)
 		}
-		if b.isLate(copy) {
+		if b.isLate(number) {
 			flawed[cluster.WarnSlowRestore] = add(flawed[cluster.WarnSlowRestore], e)
 		}
 	}

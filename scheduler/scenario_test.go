@@ -75,9 +75,9 @@ type expectation struct {
 	Basis         cluster.Code
 	LeastHeadroom float64 `yaml:"least_headroom"`
 	// Holders counts the copies on each supervisor. Unless HolderCauses says otherwise, none is new.
-	Holders map[string]int
+	Holders      map[string]int
 	HolderCauses []cluster.Code `yaml:"holder_causes"`
-	BackupWarns []cluster.Code `yaml:"backup_warns"`
+	BackupWarns  []cluster.Code `yaml:"backup_warns"`
 }
 
 func TestScenarios(t *testing.T) {

@@ -198,7 +198,7 @@ func (p *BackupProblem) Weigh() {
 }
 
 // GroupOf gives a copy's.
-func (p *BackupProblem) GroupOf(copy int) *BackupGroup { return &p.Groups[p.Copies[copy].Group] }
+func (p *BackupProblem) GroupOf(number int) *BackupGroup { return &p.Groups[p.Copies[number].Group] }
 
 // Takes reports whether a host may be given a further copy, room aside.
 func (p *BackupProblem) Takes(holder int) bool {

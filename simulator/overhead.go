@@ -84,10 +84,10 @@ func (a *Allocation) Clone() *Allocation {
 }
 
 // IsApart reports whether a holder is neither the executor's host nor the holder of another of its copies.
-func (a *Allocation) IsApart(copy, holder int) bool {
-	own := a.Copies[copy]
+func (a *Allocation) IsApart(number, holder int) bool {
+	own := a.Copies[number]
 	for _, step := range [...]int{-1, 1} {
-		for other := copy + step; other >= 0 && other < len(a.Copies) && a.Copies[other] == own; other += step {
+		for other := number + step; other >= 0 && other < len(a.Copies) && a.Copies[other] == own; other += step {
 			if a.HolderOf[other] == holder {
 				return false
 			}
@@ -97,22 +97,22 @@ func (a *Allocation) IsApart(copy, holder int) bool {
 }
 
 // HasRoom is for a copy that the holder does not have.
-func (a *Allocation) HasRoom(copy, holder int) bool {
-	return a.UsedMB[holder]+a.GroupOf(copy).StateMB <= a.Holders[holder].RoomMB
+func (a *Allocation) HasRoom(number, holder int) bool {
+	return a.UsedMB[holder]+a.GroupOf(number).StateMB <= a.Holders[holder].RoomMB
 }
 
 // Allows holds a copy that has no holder to the rules that never give way.
-func (a *Allocation) Allows(copy, holder int) bool {
-	return a.HasRoom(copy, holder) && a.IsApart(copy, holder) && a.Takes(holder)
+func (a *Allocation) Allows(number, holder int) bool {
+	return a.HasRoom(number, holder) && a.IsApart(number, holder) && a.Takes(holder)
 }
 
 // IsInRack reports whether a holder would fail with the task's rack, though some would not.
-func (p *BackupProblem) IsInRack(copy, holder int) bool {
-	return p.HasRacks && p.Holders[holder].Rack == p.Holders[p.Copies[copy].Host].Rack
+func (p *BackupProblem) IsInRack(number, holder int) bool {
+	return p.HasRacks && p.Holders[holder].Rack == p.Holders[p.Copies[number].Host].Rack
 }
 
-func (p *BackupProblem) shares(copy, holder int) (commit, restore share) {
-	c, g, h := &p.Copies[copy], p.GroupOf(copy), &p.Holders[holder]
+func (p *BackupProblem) shares(number, holder int) (commit, restore share) {
+	c, g, h := &p.Copies[number], p.GroupOf(number), &p.Holders[holder]
 	commit.secs = g.ChangeMB * (h.Slowness/p.Costs.CommitMBPerSec + h.LinkSecsPerMB)
 	commit.weight, commit.ownSecs = c.Weight/g.CheckpointSecs, h.Slowness*p.Costs.CommitMillis/1000+commit.secs/2
 	// A task that restarts at its copy has that sent to a new holder. One that cannot must first fetch it.
@@ -128,27 +128,27 @@ func (p *BackupProblem) shares(copy, holder int) (commit, restore share) {
 	return commit, restore
 }
 
-func (p *BackupProblem) pairs(copy, holder int) (host, rack int) {
-	own := p.Copies[copy].Host
+func (p *BackupProblem) pairs(number, holder int) (host, rack int) {
+	own := p.Copies[number].Host
 	return own*len(p.Holders) + holder, p.Holders[own].Rack*len(p.Holders) + holder
 }
 
 // Added is what giving a copy with no holder to one would add.
-func (a *Allocation) Added(copy, holder int) Overhead { return a.change(copy, holder, 1, false) }
+func (a *Allocation) Added(number, holder int) Overhead { return a.change(number, holder, 1, false) }
 
 // Put gives a copy another holder, or none for Unplaced. It asks no rule.
-func (a *Allocation) Put(copy, holder int) {
-	if old := a.HolderOf[copy]; old != Unplaced {
-		a.Overhead = a.Overhead.Plus(a.change(copy, old, -1, true), 1)
+func (a *Allocation) Put(number, holder int) {
+	if old := a.HolderOf[number]; old != Unplaced {
+		a.Overhead = a.Overhead.Plus(a.change(number, old, -1, true), 1)
 	}
-	if a.HolderOf[copy] = holder; holder != Unplaced {
-		a.Overhead = a.Overhead.Plus(a.change(copy, holder, 1, true), 1)
+	if a.HolderOf[number] = holder; holder != Unplaced {
+		a.Overhead = a.Overhead.Plus(a.change(number, holder, 1, true), 1)
 	}
 }
 
-func (a *Allocation) change(copy, holder, sign int, isKept bool) Overhead {
-	commit, restore := a.shares(copy, holder)
-	host, rack := a.pairs(copy, holder)
+func (a *Allocation) change(number, holder, sign int, isKept bool) Overhead {
+	commit, restore := a.shares(number, holder)
+	host, rack := a.pairs(number, holder)
 	added := Overhead{Unheld: -sign}
 	grow := func(q queue, s share, anywaySecs float64) queue {
 		next := q.with(s, float64(sign))
@@ -157,13 +157,13 @@ func (a *Allocation) change(copy, holder, sign int, isKept bool) Overhead {
 	}
 	hostBefore, bounded := a.hostLoss[host], a.bounded[host]
 	commits, hostLoss := grow(a.commits[holder], commit, 0), grow(hostBefore, restore, outageSecs)
-	if added.Late -= a.late(bounded, holder, hostBefore); a.GroupOf(copy).RestoreSecs > 0 && sign > 0 {
-		bounded = append(slices.Clip(bounded), copy)
-	} else if a.GroupOf(copy).RestoreSecs > 0 {
-		bounded = slices.DeleteFunc(slices.Clone(bounded), func(other int) bool { return other == copy })
+	if added.Late -= a.late(bounded, holder, hostBefore); a.GroupOf(number).RestoreSecs > 0 && sign > 0 {
+		bounded = append(slices.Clip(bounded), number)
+	} else if a.GroupOf(number).RestoreSecs > 0 {
+		bounded = slices.DeleteFunc(slices.Clone(bounded), func(other int) bool { return other == number })
 	}
 	if added.Late += a.late(bounded, holder, hostLoss); a.HasRacks {
-		if restore.weight *= rackFailuresPerSec / hostFailuresPerSec; a.IsInRack(copy, holder) {
+		if restore.weight *= rackFailuresPerSec / hostFailuresPerSec; a.IsInRack(number, holder) {
 			added.InRack, restore.ownSecs = sign, restore.ownSecs+rackOutageSecs
 		}
 		if rackLoss := grow(a.rackLoss[rack], restore, outageSecs); isKept {
@@ -172,7 +172,7 @@ func (a *Allocation) change(copy, holder, sign int, isKept bool) Overhead {
 	}
 	if isKept {
 		a.commits[holder], a.hostLoss[host] = commits, hostLoss
-		if a.UsedMB[holder] += float64(sign) * a.GroupOf(copy).StateMB; a.GroupOf(copy).RestoreSecs > 0 {
+		if a.UsedMB[holder] += float64(sign) * a.GroupOf(number).StateMB; a.GroupOf(number).RestoreSecs > 0 {
 			a.bounded[host] = bounded
 		}
 	}
@@ -180,8 +180,8 @@ func (a *Allocation) change(copy, holder, sign int, isKept bool) Overhead {
 }
 
 func (a *Allocation) late(bounded []int, holder int, q queue) (count int) {
-	for _, copy := range bounded {
-		if _, restore := a.shares(copy, holder); restore.ownSecs+q.secs/2 > a.GroupOf(copy).RestoreSecs {
+	for _, number := range bounded {
+		if _, restore := a.shares(number, holder); restore.ownSecs+q.secs/2 > a.GroupOf(number).RestoreSecs {
 			count++
 		}
 	}
@@ -189,16 +189,16 @@ func (a *Allocation) late(bounded []int, holder int, q queue) (count int) {
 }
 
 // Waits gives those of a copy that has a holder: in a checkpoint, and in a restore after its host is lost.
-func (a *Allocation) Waits(copy int) (commitSecs, restoreSecs float64) {
-	return a.WaitsAt(copy, a.HolderOf[copy])
+func (a *Allocation) Waits(number int) (commitSecs, restoreSecs float64) {
+	return a.WaitsAt(number, a.HolderOf[number])
 }
 
 // WaitsAt gives what they would be at any holder, behind the others that it has.
-func (a *Allocation) WaitsAt(copy, holder int) (commitSecs, restoreSecs float64) {
-	commit, restore := a.shares(copy, holder)
-	host, _ := a.pairs(copy, holder)
+func (a *Allocation) WaitsAt(number, holder int) (commitSecs, restoreSecs float64) {
+	commit, restore := a.shares(number, holder)
+	host, _ := a.pairs(number, holder)
 	commitSecs, restoreSecs = commit.ownSecs+a.commits[holder].secs/2, restore.ownSecs+a.hostLoss[host].secs/2
-	if a.HolderOf[copy] != holder {
+	if a.HolderOf[number] != holder {
 		return commitSecs + commit.secs/2, restoreSecs + restore.secs/2
 	}
 	return commitSecs, restoreSecs

@@ -2,12 +2,15 @@ package testbed
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Worker is a worker's JVM.
@@ -20,6 +23,17 @@ type Worker struct {
 
 // Kill ends it with no warning.
 func (w Worker) Kill() error { return syscall.Kill(w.PID, syscall.SIGKILL) }
+
+// CPU is the time that it has used.
+func (w Worker) CPU() (time.Duration, error) {
+	const tick = 10 * time.Millisecond
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", w.PID))
+	if err != nil {
+		return 0, err
+	}
+	columns := strings.Fields(string(text))
+	return time.Duration(digits(columns[13])+digits(columns[14])) * tick, nil
+}
 
 var (
 	workerPattern = regexp.MustCompile(`daemon\.worker\.Worker (\S+)-\d+-\d+ \S+ \d+ (\d+) `)

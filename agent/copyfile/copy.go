@@ -24,7 +24,11 @@ var (
 )
 
 // The endings of a copy's file, of one that was found damaged, and of one that is being written.
-const Suffix, DamagedSuffix, PartialSuffix = ".copy", ".damaged", ".partial"
+const (
+	Suffix        = ".copy"
+	DamagedSuffix = ".damaged"
+	PartialSuffix = ".partial"
+)
 
 // Copy is the place of one file, which may be absent. It is safe for concurrent use.
 type Copy struct {

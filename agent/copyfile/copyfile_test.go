@@ -65,9 +65,9 @@ func commit(seq uint64, key, value string) Frame {
 	return NewFrame(Commit, Position{Writer: 7, Seq: seq}, Entry{Key: []byte(key), Value: []byte(value)})
 }
 
-func filled(t *testing.T, frames uint64) (c *Copy, stem string) {
+func twoCommits(t *testing.T) (c *Copy, stem string) {
 	c, stem = empty(t)
-	for last := (Position{}); last.Seq < frames; last = (Position{Writer: 7, Seq: last.Seq + 1}) {
+	for last := (Position{}); last.Seq < 2; last = (Position{Writer: 7, Seq: last.Seq + 1}) {
 		require.NoError(t, c.Append(1, last, commit(last.Seq+1, fmt.Sprint("key-", last.Seq), "value")))
 	}
 	return c, stem
@@ -118,7 +118,7 @@ func TestACopyStaysNearTheSizeOfItsState(t *testing.T) {
 }
 
 func TestAnyChangedOrMissingByteIsDamage(t *testing.T) {
-	_, stem := filled(t, 2)
+	_, stem := twoCommits(t)
 	sound, err := os.ReadFile(stem + Suffix)
 	require.NoError(t, err)
 	for at := range sound {
@@ -137,7 +137,7 @@ func TestAnyChangedOrMissingByteIsDamage(t *testing.T) {
 }
 
 func TestAWriteThatNeverFinishedIsDroppedAndOneThatDidIsKept(t *testing.T) {
-	_, stem := filled(t, 2)
+	_, stem := twoCommits(t)
 	sound, err := os.ReadFile(stem + Suffix)
 	require.NoError(t, err)
 	next := commit(3, "late", "value")
@@ -150,7 +150,7 @@ func TestAWriteThatNeverFinishedIsDroppedAndOneThatDidIsKept(t *testing.T) {
 }
 
 func TestAWriteThatTheDiskCutsShortChangesNothing(t *testing.T) {
-	c, stem := filled(t, 2)
+	c, stem := twoCommits(t)
 	var before syscall.Rlimit
 	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
 	last, large := Position{Writer: 7, Seq: 2}, commit(3, "large", strings.Repeat("x", 2<<20))
@@ -168,7 +168,7 @@ func TestAWriteThatTheDiskCutsShortChangesNothing(t *testing.T) {
 }
 
 func TestAFenceOutlastsARestartAndCompaction(t *testing.T) {
-	c, stem := filled(t, 2)
+	c, stem := twoCommits(t)
 	_, err := c.Raise(5)
 	require.NoError(t, err)
 	require.NoError(t, c.Compact())
@@ -181,7 +181,7 @@ func TestAFenceOutlastsARestartAndCompaction(t *testing.T) {
 }
 
 func TestPartOfACopyReplacesNothing(t *testing.T) {
-	c, _ := filled(t, 2)
+	c, _ := twoCommits(t)
 	first := commit(9, "a", "b")
 	require.ErrorIs(t, c.Replace(2, nil, 2*int64(len(first)), bytes.NewReader(first)), ErrBadFrame)
 	got, _, err := read(c)

@@ -25,6 +25,7 @@ type graph struct {
 type node struct {
 	X, Y                      int
 	Label, Title, Note, Class string
+	id                        string
 	column                    int
 	senders, receivers        []*node
 }
@@ -71,7 +72,7 @@ func traffic(s cluster.Stream) float64 {
 
 func newNode(c *cluster.Component, simulated *cluster.Prediction) *node {
 	const longestLabel = 17
-	n := &node{Label: c.ID, Title: c.ID, Note: fmt.Sprint("×", c.Executors), Class: string(c.Kind)}
+	n := &node{id: c.ID, Label: c.ID, Title: c.ID, Note: fmt.Sprint("×", c.Executors), Class: string(c.Kind)}
 	if letters := []rune(c.ID); len(letters) > longestLabel {
 		n.Label = string(letters[:longestLabel-1]) + "…"
 	}

@@ -22,6 +22,8 @@ import (
 var (
 	//go:embed page.html
 	layout string
+	//go:embed merge.html
+	mergeLayout string
 	//go:embed page.css
 	style string
 
@@ -32,7 +34,7 @@ var (
 	pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{
 		"headroom": cluster.ShowHeadroom, "remote": cluster.ShowAcrossWorkers, "price": cluster.ShowPrice, "plural": cluster.Plural, "some": cluster.Some,
 		"clock": func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05") },
-	}).Parse(layout))
+	}).Parse(mergeLayout + layout))
 )
 
 // Request says what to draw: the cluster, one topology or one host, or with IsFile all of it in one.

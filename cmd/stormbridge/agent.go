@@ -72,7 +72,7 @@ func serveAgent(ctx context.Context, conf nimbusclient.Conf, options agent.Optio
 	if options.Host == "" {
 		options.Host = canonicalHost(ctx)
 	}
-	if options.Address = listener.Addr().String(); listener.Addr().(*net.TCPAddr).IP.IsUnspecified() { //nolint:errcheck // Listen gives no other.
+	if options.Address = listener.Addr().String(); listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
 		_, port, _ := net.SplitHostPort(options.Address)
 		options.Address = net.JoinHostPort(options.Host, port)
 	}

@@ -40,7 +40,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(newPlanCommand(), newSimulateCommand(), newSnapshotCommand(), newServeCommand(), newStatusCommand(), newApplyCommand(),
 		newExplainCommand(), newDrainCommand(), newHistoryCommand(), newReplayCommand(), newAdviseCommand(), newWhatIfCommand(), newDoctorCommand(), newTrainCommand(),
-		newAgentCommand(), newBackupsCommand(), newForgetCommand())
+		newAgentCommand(), newBackupsCommand(), newForgetCommand(), newMergeCommand())
 	root.AddCommand(newOrderCommands()...)
 	return root
 }

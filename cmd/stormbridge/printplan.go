@@ -43,11 +43,12 @@ func printPlan(out io.Writer, snapshot *cluster.Snapshot, plan *cluster.Plan) er
 			unplaced++
 		}
 	}
-	if started+unplaced == 0 && copies > 0 {
+	switch {
+	case started+unplaced == 0 && copies > 0:
 		fmt.Fprintln(table, "No worker changes.")
-	} else if started+unplaced == 0 {
+	case started+unplaced == 0:
 		fmt.Fprintln(table, "No change.")
-	} else {
+	default:
 		fmt.Fprintf(table, "Plan %s: %s to start, %s to stop, %s not placed.\n", plan.ID,
 			cluster.Plural(started, "worker"), cluster.Plural(restarts, "healthy worker"), cluster.Plural(unplaced, "topology"))
 	}

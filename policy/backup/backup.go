@@ -34,9 +34,9 @@ type Case struct {
 // NewCase frees every copy that has no holder.
 func NewCase(start *simulator.Allocation) *Case {
 	c := &Case{Start: start}
-	for copy, holder := range start.HolderOf {
+	for number, holder := range start.HolderOf {
 		if holder == simulator.Unplaced {
-			c.Free = append(c.Free, copy)
+			c.Free = append(c.Free, number)
 		}
 	}
 	slices.SortStableFunc(c.Free, func(a, b int) int {

@@ -39,8 +39,8 @@ func (m *Model) decode(c *Case, episodes []*episode, tape *neural.Tape, gradient
 	var upstream *neural.Matrix
 	var features, carried []float32
 	var last []neural.Edge
-	for step, copy := range c.Free {
-		if step == 0 || c.Start.Copies[copy].Group != c.Start.Copies[c.Free[step-1]].Group {
+	for step, number := range c.Free {
+		if step == 0 || c.Start.Copies[number].Group != c.Start.Copies[c.Free[step-1]].Group {
 			upstream = tape.Pool(e.holders, count, c.upstreamChoices(episodes, step))
 		}
 		if gradient == nil {
@@ -55,7 +55,7 @@ func (m *Model) decode(c *Case, episodes []*episode, tape *neural.Tape, gradient
 		own, graph, progress := steps.Pool(e.copies, count, toAll(step, count)), steps.Pool(e.graph, count, toAll(0, count)), steps.Input(stepFeatures, features)
 		hidden, cell = steps.LSTM(steps.Dense(net.gates, neural.Linear, []*neural.Matrix{own, upstream, steps.Pool(e.holders, count, last), hidden, progress}), cell)
 		queries := steps.Dense(net.query, neural.Linear, []*neural.Matrix{hidden, own, graph, progress})
-		left.weight, left.changeMB = max(0, left.weight-c.totalOf(copy).weight), max(0, left.changeMB-c.totalOf(copy).changeMB)
+		left.weight, left.changeMB = max(0, left.weight-c.totalOf(number).weight), max(0, left.changeMB-c.totalOf(number).changeMB)
 		last, features = c.choose(steps, episodes, step, queries, e.keys, left, features[:0])
 	}
 }
@@ -75,8 +75,8 @@ func (c *Case) upstreamChoices(episodes []*episode, step int) (edges []neural.Ed
 		counts, total := map[int]float32{}, float32(0)
 		for _, group := range p.GroupOf(c.Free[step]).Upstream {
 			first, _ := slices.BinarySearchFunc(p.Copies, group, func(c simulator.Copy, group int) int { return c.Group - group })
-			for copy := first; copy < len(p.Copies) && p.Copies[copy].Group == group; copy++ {
-				if holder := e.HolderOf[copy]; holder != simulator.Unplaced {
+			for number := first; number < len(p.Copies) && p.Copies[number].Group == group; number++ {
+				if holder := e.HolderOf[number]; holder != simulator.Unplaced {
 					counts[holder]++
 					total++
 				}
@@ -91,12 +91,12 @@ func (c *Case) upstreamChoices(episodes []*episode, step int) (edges []neural.Ed
 
 // choose attends over each episode's options, and gives the edges from the holders that were taken.
 func (c *Case) choose(t *neural.Tape, episodes []*episode, step int, queries, keys *neural.Matrix, left totals, features []float32) (taken []neural.Edge, _ []float32) {
-	copy := c.Free[step]
+	number := c.Free[step]
 	var rows, holders []int
 	for row, e := range episodes {
-		e.options = c.options(e.Allocation, copy, 0, e.options)
+		e.options = c.options(e.Allocation, number, 0, e.options)
 		for _, o := range e.options {
-			features, rows, holders = c.appendOption(features, e.Allocation, copy, o, e.options[0], left), append(rows, row), append(holders, o.holder)
+			features, rows, holders = c.appendOption(features, e.Allocation, number, o, e.options[0], left), append(rows, row), append(holders, o.holder)
 		}
 	}
 	var scores *neural.Matrix
@@ -111,7 +111,7 @@ func (c *Case) choose(t *neural.Tape, episodes []*episode, step int, queries, ke
 		if len(e.options) > 0 {
 			odds = t.Choice(scores, first, first+len(e.options))
 			index = e.pick(step, odds)
-			e.Put(copy, e.options[index].holder)
+			e.Put(number, e.options[index].holder)
 			first, taken = first+len(e.options), append(taken, neural.Edge{From: e.options[index].holder, To: row, Weight: 1})
 		}
 		e.taken, e.odds = append(e.taken, byte(index)), append(e.odds, odds)

@@ -15,15 +15,15 @@ func (c *Case) encode(t *neural.Tape, all totals) encoded {
 	p := c.Start.BackupProblem
 	var features []float32
 	inGroup, onHost := make([]float32, len(p.Groups)), make([]float32, len(p.Holders))
-	for _, copy := range c.Free {
-		features = c.appendCopy(features, copy, all)
-		inGroup[p.Copies[copy].Group]++
-		onHost[p.Copies[copy].Host]++
+	for _, number := range c.Free {
+		features = c.appendCopy(features, number, all)
+		inGroup[p.Copies[number].Group]++
+		onHost[p.Copies[number].Host]++
 	}
 	var toGroup, toHost, upstream, downstream []neural.Edge
 	groupOf := make([]neural.Edge, len(c.Free))
-	for row, copy := range c.Free {
-		group, host := p.Copies[copy].Group, p.Copies[copy].Host
+	for row, number := range c.Free {
+		group, host := p.Copies[number].Group, p.Copies[number].Host
 		toGroup, toHost = append(toGroup, neural.Edge{From: row, To: group, Weight: 1}), append(toHost, neural.Edge{From: row, To: host, Weight: 1 / onHost[host]})
 		groupOf[row] = neural.Edge{From: group, To: row, Weight: 1}
 	}

@@ -17,17 +17,17 @@ const mostTried, mostOptions = 32, 8
 
 // options lists the best holders for a copy that has none, the best first, and only those that break no more rules than that.
 // Of a large cluster it tries a sample, which leans to the quick hosts and differs with the salt.
-func (c *Case) options(a *simulator.Allocation, copy, salt int, into []option) []option {
+func (c *Case) options(a *simulator.Allocation, number, salt int, into []option) []option {
 	into = into[:0]
 	try := func(holder int) {
-		if !a.Allows(copy, holder) || slices.ContainsFunc(into, func(o option) bool { return o.holder == holder }) {
+		if !a.Allows(number, holder) || slices.ContainsFunc(into, func(o option) bool { return o.holder == holder }) {
 			return
 		}
 		// The rack alone decides between these, which spares the rest of the work.
-		if len(into) > 0 && into[0].added.InRack == 0 && a.IsInRack(copy, holder) {
+		if len(into) > 0 && into[0].added.InRack == 0 && a.IsInRack(number, holder) {
 			return
 		}
-		o := option{holder, a.Added(copy, holder)}
+		o := option{holder, a.Added(number, holder)}
 		if len(into) > 0 && o.added.Flaws() > into[0].added.Flaws() {
 			return
 		} else if len(into) > 0 && o.added.Flaws() < into[0].added.Flaws() {
@@ -46,7 +46,7 @@ func (c *Case) options(a *simulator.Allocation, copy, salt int, into []option) [
 		}
 		return into
 	}
-	draw := uint64(copy)<<20 + uint64(salt)
+	draw := uint64(number)<<20 + uint64(salt)
 	for range mostTried {
 		draw = (draw + 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9
 		uniform := float64((draw^draw>>31)>>11) / (1 << 53)
@@ -54,7 +54,7 @@ func (c *Case) options(a *simulator.Allocation, copy, salt int, into []option) [
 	}
 	// A hard rule gives way only if no holder at all can keep it.
 	for i := 0; i < len(c.open) && (len(into) == 0 || into[0].added.InRack > 0); i++ {
-		if holder := c.open[(i+copy)%len(c.open)]; len(into) == 0 || !a.IsInRack(copy, holder) {
+		if holder := c.open[(i+number)%len(c.open)]; len(into) == 0 || !a.IsInRack(number, holder) {
 			try(holder)
 		}
 	}

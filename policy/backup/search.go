@@ -11,15 +11,15 @@ import (
 // Greedy gives each copy the holder that adds least, the most demanding first.
 func (c *Case) Greedy() *simulator.Allocation {
 	a, order := c.Start.Clone(), slices.Clone(c.Free)
-	demand := func(copy int) float64 {
-		g := a.GroupOf(copy)
-		return a.Copies[copy].Weight * (g.ChangeMB + 0.1) / g.CheckpointSecs
+	demand := func(number int) float64 {
+		g := a.GroupOf(number)
+		return a.Copies[number].Weight * (g.ChangeMB + 0.1) / g.CheckpointSecs
 	}
 	slices.SortStableFunc(order, func(x, y int) int { return cmp.Compare(demand(y), demand(x)) })
 	var options []option
-	for _, copy := range order {
-		if options = c.options(a, copy, 0, options); len(options) > 0 {
-			a.Put(copy, options[0].holder)
+	for _, number := range order {
+		if options = c.options(a, number, 0, options); len(options) > 0 {
+			a.Put(number, options[0].holder)
 		}
 	}
 	return a
@@ -39,24 +39,24 @@ func (c *Case) Search(a *simulator.Allocation, rng *rand.Rand) *simulator.Alloca
 			taken = append(taken, c.Free[steps])
 		}
 		for count := 1 + rng.IntN(mostTaken); steps >= len(c.Free) && count > 0; count-- {
-			if copy := c.Free[rng.IntN(len(c.Free))]; !slices.Contains(taken, copy) {
-				taken = append(taken, copy)
+			if number := c.Free[rng.IntN(len(c.Free))]; !slices.Contains(taken, number) {
+				taken = append(taken, number)
 			}
 		}
-		for _, copy := range taken {
-			holders = append(holders, a.HolderOf[copy])
-			a.Put(copy, simulator.Unplaced)
+		for _, number := range taken {
+			holders = append(holders, a.HolderOf[number])
+			a.Put(number, simulator.Unplaced)
 		}
-		for i, copy := range taken {
-			if options = c.options(a, copy, steps+1, options); i == 0 && len(taken) > 1 && len(options) > 0 {
-				a.Put(copy, options[rng.IntN(len(options))].holder) // Else the first would mostly go back.
+		for i, number := range taken {
+			if options = c.options(a, number, steps+1, options); i == 0 && len(taken) > 1 && len(options) > 0 {
+				a.Put(number, options[rng.IntN(len(options))].holder) // Else the first would mostly go back.
 			} else if len(options) > 0 {
-				a.Put(copy, options[0].holder)
+				a.Put(number, options[0].holder)
 			}
 		}
 		if !a.Overhead.Less(before) {
-			for i, copy := range taken {
-				a.Put(copy, holders[i])
+			for i, number := range taken {
+				a.Put(number, holders[i])
 			}
 		}
 	}
@@ -64,14 +64,14 @@ func (c *Case) Search(a *simulator.Allocation, rng *rand.Rand) *simulator.Alloca
 }
 
 // Mend gives a copy another holder if that breaks fewer rules, and reports whether it did.
-func (c *Case) Mend(a *simulator.Allocation, copy int) bool {
-	holder, before := a.HolderOf[copy], a.Overhead
-	a.Put(copy, simulator.Unplaced)
-	options := c.options(a, copy, 0, nil)
+func (c *Case) Mend(a *simulator.Allocation, number int) bool {
+	holder, before := a.HolderOf[number], a.Overhead
+	a.Put(number, simulator.Unplaced)
+	options := c.options(a, number, 0, nil)
 	isMended := len(options) > 0 && a.Overhead.Plus(options[0].added, 1).Flaws() < before.Flaws()
 	if isMended {
 		holder = options[0].holder
 	}
-	a.Put(copy, holder)
+	a.Put(number, holder)
 	return isMended
 }

@@ -167,7 +167,9 @@ func showAll(figures []float64) string {
 	return fmt.Sprintf("%.0f (%s)", mean(figures), text[1:len(text)-1])
 }
 
-func mean(figures []float64) float64 { return cluster.PerExecutor(figures).Total() / float64(len(figures)) }
+func mean(figures []float64) float64 {
+	return cluster.PerExecutor(figures).Total() / float64(len(figures))
+}
 
 // timeRecovery finds the first ack of the first ten seconds in which tuples are acked at nine tenths of the pace, and never
 // stop for long. Acks come in bursts, one for each checkpoint.

@@ -11,14 +11,14 @@ import (
 
 // byRule gives each free copy the holder that a rule picks among those that keep the hard rules, as ours must. It is told them in
 // the order of the hosts.
-func byRule(c *backup.Case, pick func(a *simulator.Allocation, copy int, allowed []int) int) *simulator.Allocation {
+func byRule(c *backup.Case, pick func(a *simulator.Allocation, number int, allowed []int) int) *simulator.Allocation {
 	a := c.Start.Clone()
-	for _, copy := range c.Free {
+	for _, number := range c.Free {
 		var allowed, inRack []int
 		for holder := range a.Holders {
-			if a.Allows(copy, holder) && a.IsInRack(copy, holder) {
+			if a.Allows(number, holder) && a.IsInRack(number, holder) {
 				inRack = append(inRack, holder)
-			} else if a.Allows(copy, holder) {
+			} else if a.Allows(number, holder) {
 				allowed = append(allowed, holder)
 			}
 		}
@@ -26,7 +26,7 @@ func byRule(c *backup.Case, pick func(a *simulator.Allocation, copy int, allowed
 			allowed = inRack
 		}
 		if len(allowed) > 0 {
-			a.Put(copy, pick(a, copy, allowed))
+			a.Put(number, pick(a, number, allowed))
 		}
 	}
 	return a
@@ -46,8 +46,8 @@ func RoundRobinHolders(c *backup.Case) *simulator.Allocation {
 // NearestUpstream takes the hosts of the executors that feed a task in turn, and any other only if none of those is allowed.
 func NearestUpstream(c *backup.Case) *simulator.Allocation {
 	turns := newTurns(c)
-	return byRule(c, func(a *simulator.Allocation, copy int, allowed []int) int {
-		if feeders := slices.DeleteFunc(slices.Clone(allowed), func(holder int) bool { return !slices.Contains(a.GroupOf(copy).Feeders, holder) }); len(feeders) > 0 {
+	return byRule(c, func(a *simulator.Allocation, number int, allowed []int) int {
+		if feeders := slices.DeleteFunc(slices.Clone(allowed), func(holder int) bool { return !slices.Contains(a.GroupOf(number).Feeders, holder) }); len(feeders) > 0 {
 			return turns.next(feeders)
 		}
 		return turns.next(allowed)
@@ -77,12 +77,12 @@ func BestHolders(c *backup.Case) simulator.Overhead {
 			best = soFar
 			return
 		}
-		copy := c.Free[step]
+		number := c.Free[step]
 		for holder := range a.Holders {
-			if a.Allows(copy, holder) {
-				a.Put(copy, holder)
+			if a.Allows(number, holder) {
+				a.Put(number, holder)
 				try(step + 1)
-				a.Put(copy, simulator.Unplaced)
+				a.Put(number, simulator.Unplaced)
 			}
 		}
 		try(step + 1)

@@ -562,20 +562,460 @@ func (p *GlobalStreamId) Validate() error {
 }
 
 // Attributes:
+//   - IntArg
+//   - LongArg
+//   - StringArg
+//   - BoolArg
+//   - BinaryArg
+//   - DoubleArg
+type JavaObjectArg struct {
+	IntArg    *int32   `thrift:"int_arg,1" db:"int_arg" json:"int_arg,omitempty"`
+	LongArg   *int64   `thrift:"long_arg,2" db:"long_arg" json:"long_arg,omitempty"`
+	StringArg *string  `thrift:"string_arg,3" db:"string_arg" json:"string_arg,omitempty"`
+	BoolArg   *bool    `thrift:"bool_arg,4" db:"bool_arg" json:"bool_arg,omitempty"`
+	BinaryArg []byte   `thrift:"binary_arg,5" db:"binary_arg" json:"binary_arg,omitempty"`
+	DoubleArg *float64 `thrift:"double_arg,6" db:"double_arg" json:"double_arg,omitempty"`
+}
+
+func NewJavaObjectArg() *JavaObjectArg {
+	return &JavaObjectArg{}
+}
+
+var JavaObjectArg_IntArg_DEFAULT int32
+
+func (p *JavaObjectArg) GetIntArg() int32 {
+	if !p.IsSetIntArg() {
+		return JavaObjectArg_IntArg_DEFAULT
+	}
+	return *p.IntArg
+}
+
+var JavaObjectArg_LongArg_DEFAULT int64
+
+func (p *JavaObjectArg) GetLongArg() int64 {
+	if !p.IsSetLongArg() {
+		return JavaObjectArg_LongArg_DEFAULT
+	}
+	return *p.LongArg
+}
+
+var JavaObjectArg_StringArg_DEFAULT string
+
+func (p *JavaObjectArg) GetStringArg() string {
+	if !p.IsSetStringArg() {
+		return JavaObjectArg_StringArg_DEFAULT
+	}
+	return *p.StringArg
+}
+
+var JavaObjectArg_BoolArg_DEFAULT bool
+
+func (p *JavaObjectArg) GetBoolArg() bool {
+	if !p.IsSetBoolArg() {
+		return JavaObjectArg_BoolArg_DEFAULT
+	}
+	return *p.BoolArg
+}
+
+var JavaObjectArg_BinaryArg_DEFAULT []byte
+
+func (p *JavaObjectArg) GetBinaryArg() []byte {
+	return p.BinaryArg
+}
+
+var JavaObjectArg_DoubleArg_DEFAULT float64
+
+func (p *JavaObjectArg) GetDoubleArg() float64 {
+	if !p.IsSetDoubleArg() {
+		return JavaObjectArg_DoubleArg_DEFAULT
+	}
+	return *p.DoubleArg
+}
+
+func (p *JavaObjectArg) IsSetIntArg() bool {
+	return p.IntArg != nil
+}
+
+func (p *JavaObjectArg) IsSetLongArg() bool {
+	return p.LongArg != nil
+}
+
+func (p *JavaObjectArg) IsSetStringArg() bool {
+	return p.StringArg != nil
+}
+
+func (p *JavaObjectArg) IsSetBoolArg() bool {
+	return p.BoolArg != nil
+}
+
+func (p *JavaObjectArg) IsSetBinaryArg() bool {
+	return p.BinaryArg != nil
+}
+
+func (p *JavaObjectArg) IsSetDoubleArg() bool {
+	return p.DoubleArg != nil
+}
+
+func (p *JavaObjectArg) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.BOOL {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 6:
+			if fieldTypeId == thrift.DOUBLE {
+				if err := p.ReadField6(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *JavaObjectArg) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.IntArg = &v
+	}
+	return nil
+}
+
+func (p *JavaObjectArg) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.LongArg = &v
+	}
+	return nil
+}
+
+func (p *JavaObjectArg) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.StringArg = &v
+	}
+	return nil
+}
+
+func (p *JavaObjectArg) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBool(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.BoolArg = &v
+	}
+	return nil
+}
+
+func (p *JavaObjectArg) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 5: ", err)
+	} else {
+		p.BinaryArg = v
+	}
+	return nil
+}
+
+func (p *JavaObjectArg) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadDouble(ctx); err != nil {
+		return thrift.PrependError("error reading field 6: ", err)
+	} else {
+		p.DoubleArg = &v
+	}
+	return nil
+}
+
+func (p *JavaObjectArg) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "JavaObjectArg"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *JavaObjectArg) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetIntArg() {
+		if err := oprot.WriteFieldBegin(ctx, "int_arg", thrift.I32, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:int_arg: ", p), err)
+		}
+		if err := oprot.WriteI32(ctx, int32(*p.IntArg)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.int_arg (1) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:int_arg: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *JavaObjectArg) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetLongArg() {
+		if err := oprot.WriteFieldBegin(ctx, "long_arg", thrift.I64, 2); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:long_arg: ", p), err)
+		}
+		if err := oprot.WriteI64(ctx, int64(*p.LongArg)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.long_arg (2) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 2:long_arg: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *JavaObjectArg) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetStringArg() {
+		if err := oprot.WriteFieldBegin(ctx, "string_arg", thrift.STRING, 3); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:string_arg: ", p), err)
+		}
+		if err := oprot.WriteString(ctx, string(*p.StringArg)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.string_arg (3) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 3:string_arg: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *JavaObjectArg) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetBoolArg() {
+		if err := oprot.WriteFieldBegin(ctx, "bool_arg", thrift.BOOL, 4); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:bool_arg: ", p), err)
+		}
+		if err := oprot.WriteBool(ctx, bool(*p.BoolArg)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.bool_arg (4) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 4:bool_arg: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *JavaObjectArg) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetBinaryArg() {
+		if err := oprot.WriteFieldBegin(ctx, "binary_arg", thrift.STRING, 5); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:binary_arg: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, p.BinaryArg); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.binary_arg (5) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 5:binary_arg: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *JavaObjectArg) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetDoubleArg() {
+		if err := oprot.WriteFieldBegin(ctx, "double_arg", thrift.DOUBLE, 6); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:double_arg: ", p), err)
+		}
+		if err := oprot.WriteDouble(ctx, float64(*p.DoubleArg)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.double_arg (6) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 6:double_arg: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *JavaObjectArg) Equals(other *JavaObjectArg) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.IntArg != other.IntArg {
+		if p.IntArg == nil || other.IntArg == nil {
+			return false
+		}
+		if (*p.IntArg) != (*other.IntArg) {
+			return false
+		}
+	}
+	if p.LongArg != other.LongArg {
+		if p.LongArg == nil || other.LongArg == nil {
+			return false
+		}
+		if (*p.LongArg) != (*other.LongArg) {
+			return false
+		}
+	}
+	if p.StringArg != other.StringArg {
+		if p.StringArg == nil || other.StringArg == nil {
+			return false
+		}
+		if (*p.StringArg) != (*other.StringArg) {
+			return false
+		}
+	}
+	if p.BoolArg != other.BoolArg {
+		if p.BoolArg == nil || other.BoolArg == nil {
+			return false
+		}
+		if (*p.BoolArg) != (*other.BoolArg) {
+			return false
+		}
+	}
+	if bytes.Compare(p.BinaryArg, other.BinaryArg) != 0 {
+		return false
+	}
+	if p.DoubleArg != other.DoubleArg {
+		if p.DoubleArg == nil || other.DoubleArg == nil {
+			return false
+		}
+		if (*p.DoubleArg) != (*other.DoubleArg) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *JavaObjectArg) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("JavaObjectArg(%+v)", *p)
+}
+
+func (p *JavaObjectArg) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*stormthrift.JavaObjectArg",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*JavaObjectArg)(nil)
+
+func (p *JavaObjectArg) Validate() error {
+	return nil
+}
+
+// Attributes:
 //   - Fields
 //   - Shuffle
 //   - All
 //   - None
 //   - Direct
+//   - CustomObject
+//   - CustomSerialized
 //   - LocalOrShuffle
 type Grouping struct {
-	Fields  []string `thrift:"fields,1" db:"fields" json:"fields,omitempty"`
-	Shuffle *Empty   `thrift:"shuffle,2" db:"shuffle" json:"shuffle,omitempty"`
-	All     *Empty   `thrift:"all,3" db:"all" json:"all,omitempty"`
-	None    *Empty   `thrift:"none,4" db:"none" json:"none,omitempty"`
-	Direct  *Empty   `thrift:"direct,5" db:"direct" json:"direct,omitempty"`
-	// unused fields # 6 to 7
-	LocalOrShuffle *Empty `thrift:"local_or_shuffle,8" db:"local_or_shuffle" json:"local_or_shuffle,omitempty"`
+	Fields           []string    `thrift:"fields,1" db:"fields" json:"fields,omitempty"`
+	Shuffle          *Empty      `thrift:"shuffle,2" db:"shuffle" json:"shuffle,omitempty"`
+	All              *Empty      `thrift:"all,3" db:"all" json:"all,omitempty"`
+	None             *Empty      `thrift:"none,4" db:"none" json:"none,omitempty"`
+	Direct           *Empty      `thrift:"direct,5" db:"direct" json:"direct,omitempty"`
+	CustomObject     *JavaObject `thrift:"custom_object,6" db:"custom_object" json:"custom_object,omitempty"`
+	CustomSerialized []byte      `thrift:"custom_serialized,7" db:"custom_serialized" json:"custom_serialized,omitempty"`
+	LocalOrShuffle   *Empty      `thrift:"local_or_shuffle,8" db:"local_or_shuffle" json:"local_or_shuffle,omitempty"`
 }
 
 func NewGrouping() *Grouping {
@@ -624,6 +1064,21 @@ func (p *Grouping) GetDirect() *Empty {
 	return p.Direct
 }
 
+var Grouping_CustomObject_DEFAULT *JavaObject
+
+func (p *Grouping) GetCustomObject() *JavaObject {
+	if !p.IsSetCustomObject() {
+		return Grouping_CustomObject_DEFAULT
+	}
+	return p.CustomObject
+}
+
+var Grouping_CustomSerialized_DEFAULT []byte
+
+func (p *Grouping) GetCustomSerialized() []byte {
+	return p.CustomSerialized
+}
+
 var Grouping_LocalOrShuffle_DEFAULT *Empty
 
 func (p *Grouping) GetLocalOrShuffle() *Empty {
@@ -651,6 +1106,14 @@ func (p *Grouping) IsSetNone() bool {
 
 func (p *Grouping) IsSetDirect() bool {
 	return p.Direct != nil
+}
+
+func (p *Grouping) IsSetCustomObject() bool {
+	return p.CustomObject != nil
+}
+
+func (p *Grouping) IsSetCustomSerialized() bool {
+	return p.CustomSerialized != nil
 }
 
 func (p *Grouping) IsSetLocalOrShuffle() bool {
@@ -714,6 +1177,26 @@ func (p *Grouping) Read(ctx context.Context, iprot thrift.TProtocol) error {
 		case 5:
 			if fieldTypeId == thrift.STRUCT {
 				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 6:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField6(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 7:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField7(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -800,6 +1283,23 @@ func (p *Grouping) ReadField5(ctx context.Context, iprot thrift.TProtocol) error
 	return nil
 }
 
+func (p *Grouping) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	p.CustomObject = &JavaObject{}
+	if err := p.CustomObject.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.CustomObject), err)
+	}
+	return nil
+}
+
+func (p *Grouping) ReadField7(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 7: ", err)
+	} else {
+		p.CustomSerialized = v
+	}
+	return nil
+}
+
 func (p *Grouping) ReadField8(ctx context.Context, iprot thrift.TProtocol) error {
 	p.LocalOrShuffle = &Empty{}
 	if err := p.LocalOrShuffle.Read(ctx, iprot); err != nil {
@@ -826,6 +1326,12 @@ func (p *Grouping) Write(ctx context.Context, oprot thrift.TProtocol) error {
 			return err
 		}
 		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField7(ctx, oprot); err != nil {
 			return err
 		}
 		if err := p.writeField8(ctx, oprot); err != nil {
@@ -924,6 +1430,36 @@ func (p *Grouping) writeField5(ctx context.Context, oprot thrift.TProtocol) (err
 	return err
 }
 
+func (p *Grouping) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetCustomObject() {
+		if err := oprot.WriteFieldBegin(ctx, "custom_object", thrift.STRUCT, 6); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:custom_object: ", p), err)
+		}
+		if err := p.CustomObject.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.CustomObject), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 6:custom_object: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *Grouping) writeField7(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetCustomSerialized() {
+		if err := oprot.WriteFieldBegin(ctx, "custom_serialized", thrift.STRING, 7); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 7:custom_serialized: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, p.CustomSerialized); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.custom_serialized (7) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 7:custom_serialized: ", p), err)
+		}
+	}
+	return err
+}
+
 func (p *Grouping) writeField8(ctx context.Context, oprot thrift.TProtocol) (err error) {
 	if p.IsSetLocalOrShuffle() {
 		if err := oprot.WriteFieldBegin(ctx, "local_or_shuffle", thrift.STRUCT, 8); err != nil {
@@ -966,6 +1502,12 @@ func (p *Grouping) Equals(other *Grouping) bool {
 	if !p.Direct.Equals(other.Direct) {
 		return false
 	}
+	if !p.CustomObject.Equals(other.CustomObject) {
+		return false
+	}
+	if bytes.Compare(p.CustomSerialized, other.CustomSerialized) != 0 {
+		return false
+	}
 	if !p.LocalOrShuffle.Equals(other.LocalOrShuffle) {
 		return false
 	}
@@ -997,12 +1539,831 @@ func (p *Grouping) Validate() error {
 }
 
 // Attributes:
+//   - SerializedJava
+//   - Shell
+//   - JavaObject
+type ComponentObject struct {
+	SerializedJava []byte          `thrift:"serialized_java,1" db:"serialized_java" json:"serialized_java,omitempty"`
+	Shell          *ShellComponent `thrift:"shell,2" db:"shell" json:"shell,omitempty"`
+	JavaObject     *JavaObject     `thrift:"java_object,3" db:"java_object" json:"java_object,omitempty"`
+}
+
+func NewComponentObject() *ComponentObject {
+	return &ComponentObject{}
+}
+
+var ComponentObject_SerializedJava_DEFAULT []byte
+
+func (p *ComponentObject) GetSerializedJava() []byte {
+	return p.SerializedJava
+}
+
+var ComponentObject_Shell_DEFAULT *ShellComponent
+
+func (p *ComponentObject) GetShell() *ShellComponent {
+	if !p.IsSetShell() {
+		return ComponentObject_Shell_DEFAULT
+	}
+	return p.Shell
+}
+
+var ComponentObject_JavaObject_DEFAULT *JavaObject
+
+func (p *ComponentObject) GetJavaObject() *JavaObject {
+	if !p.IsSetJavaObject() {
+		return ComponentObject_JavaObject_DEFAULT
+	}
+	return p.JavaObject
+}
+
+func (p *ComponentObject) IsSetSerializedJava() bool {
+	return p.SerializedJava != nil
+}
+
+func (p *ComponentObject) IsSetShell() bool {
+	return p.Shell != nil
+}
+
+func (p *ComponentObject) IsSetJavaObject() bool {
+	return p.JavaObject != nil
+}
+
+func (p *ComponentObject) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *ComponentObject) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.SerializedJava = v
+	}
+	return nil
+}
+
+func (p *ComponentObject) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Shell = &ShellComponent{}
+	if err := p.Shell.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Shell), err)
+	}
+	return nil
+}
+
+func (p *ComponentObject) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	p.JavaObject = &JavaObject{}
+	if err := p.JavaObject.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.JavaObject), err)
+	}
+	return nil
+}
+
+func (p *ComponentObject) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "ComponentObject"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *ComponentObject) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSerializedJava() {
+		if err := oprot.WriteFieldBegin(ctx, "serialized_java", thrift.STRING, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:serialized_java: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, p.SerializedJava); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.serialized_java (1) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:serialized_java: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *ComponentObject) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetShell() {
+		if err := oprot.WriteFieldBegin(ctx, "shell", thrift.STRUCT, 2); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:shell: ", p), err)
+		}
+		if err := p.Shell.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Shell), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 2:shell: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *ComponentObject) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetJavaObject() {
+		if err := oprot.WriteFieldBegin(ctx, "java_object", thrift.STRUCT, 3); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:java_object: ", p), err)
+		}
+		if err := p.JavaObject.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.JavaObject), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 3:java_object: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *ComponentObject) Equals(other *ComponentObject) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if bytes.Compare(p.SerializedJava, other.SerializedJava) != 0 {
+		return false
+	}
+	if !p.Shell.Equals(other.Shell) {
+		return false
+	}
+	if !p.JavaObject.Equals(other.JavaObject) {
+		return false
+	}
+	return true
+}
+
+func (p *ComponentObject) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("ComponentObject(%+v)", *p)
+}
+
+func (p *ComponentObject) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*stormthrift.ComponentObject",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*ComponentObject)(nil)
+
+func (p *ComponentObject) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - FullClassName
+//   - ArgsList
+type JavaObject struct {
+	FullClassName string           `thrift:"full_class_name,1" db:"full_class_name" json:"full_class_name"`
+	ArgsList      []*JavaObjectArg `thrift:"args_list,2" db:"args_list" json:"args_list"`
+}
+
+func NewJavaObject() *JavaObject {
+	return &JavaObject{}
+}
+
+func (p *JavaObject) GetFullClassName() string {
+	return p.FullClassName
+}
+
+func (p *JavaObject) GetArgsList() []*JavaObjectArg {
+	return p.ArgsList
+}
+
+func (p *JavaObject) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *JavaObject) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.FullClassName = v
+	}
+	return nil
+}
+
+func (p *JavaObject) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*JavaObjectArg, 0, size)
+	p.ArgsList = tSlice
+	for i := 0; i < size; i++ {
+		_elem2 := &JavaObjectArg{}
+		if err := _elem2.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem2), err)
+		}
+		p.ArgsList = append(p.ArgsList, _elem2)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *JavaObject) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "JavaObject"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *JavaObject) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "full_class_name", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:full_class_name: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.FullClassName)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.full_class_name (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:full_class_name: ", p), err)
+	}
+	return err
+}
+
+func (p *JavaObject) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "args_list", thrift.LIST, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:args_list: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.ArgsList)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.ArgsList {
+		if err := v.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:args_list: ", p), err)
+	}
+	return err
+}
+
+func (p *JavaObject) Equals(other *JavaObject) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.FullClassName != other.FullClassName {
+		return false
+	}
+	if len(p.ArgsList) != len(other.ArgsList) {
+		return false
+	}
+	for i, _tgt := range p.ArgsList {
+		_src3 := other.ArgsList[i]
+		if !_tgt.Equals(_src3) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *JavaObject) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("JavaObject(%+v)", *p)
+}
+
+func (p *JavaObject) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*stormthrift.JavaObject",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*JavaObject)(nil)
+
+func (p *JavaObject) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - ExecutionCommand
+//   - Script
+type ShellComponent struct {
+	ExecutionCommand string `thrift:"execution_command,1" db:"execution_command" json:"execution_command"`
+	Script           string `thrift:"script,2" db:"script" json:"script"`
+}
+
+func NewShellComponent() *ShellComponent {
+	return &ShellComponent{}
+}
+
+func (p *ShellComponent) GetExecutionCommand() string {
+	return p.ExecutionCommand
+}
+
+func (p *ShellComponent) GetScript() string {
+	return p.Script
+}
+
+func (p *ShellComponent) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *ShellComponent) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.ExecutionCommand = v
+	}
+	return nil
+}
+
+func (p *ShellComponent) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Script = v
+	}
+	return nil
+}
+
+func (p *ShellComponent) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "ShellComponent"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *ShellComponent) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "execution_command", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:execution_command: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.ExecutionCommand)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.execution_command (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:execution_command: ", p), err)
+	}
+	return err
+}
+
+func (p *ShellComponent) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "script", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:script: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Script)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.script (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:script: ", p), err)
+	}
+	return err
+}
+
+func (p *ShellComponent) Equals(other *ShellComponent) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.ExecutionCommand != other.ExecutionCommand {
+		return false
+	}
+	if p.Script != other.Script {
+		return false
+	}
+	return true
+}
+
+func (p *ShellComponent) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("ShellComponent(%+v)", *p)
+}
+
+func (p *ShellComponent) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*stormthrift.ShellComponent",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*ShellComponent)(nil)
+
+func (p *ShellComponent) Validate() error {
+	return nil
+}
+
+// Attributes:
+//   - OutputFields
+//   - Direct
+type StreamInfo struct {
+	OutputFields []string `thrift:"output_fields,1" db:"output_fields" json:"output_fields"`
+	Direct       bool     `thrift:"direct,2" db:"direct" json:"direct"`
+}
+
+func NewStreamInfo() *StreamInfo {
+	return &StreamInfo{}
+}
+
+func (p *StreamInfo) GetOutputFields() []string {
+	return p.OutputFields
+}
+
+func (p *StreamInfo) GetDirect() bool {
+	return p.Direct
+}
+
+func (p *StreamInfo) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.BOOL {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *StreamInfo) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]string, 0, size)
+	p.OutputFields = tSlice
+	for i := 0; i < size; i++ {
+		var _elem4 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem4 = v
+		}
+		p.OutputFields = append(p.OutputFields, _elem4)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *StreamInfo) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBool(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Direct = v
+	}
+	return nil
+}
+
+func (p *StreamInfo) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "StreamInfo"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *StreamInfo) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "output_fields", thrift.LIST, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:output_fields: ", p), err)
+	}
+	if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.OutputFields)); err != nil {
+		return thrift.PrependError("error writing list begin: ", err)
+	}
+	for _, v := range p.OutputFields {
+		if err := oprot.WriteString(ctx, string(v)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+	}
+	if err := oprot.WriteListEnd(ctx); err != nil {
+		return thrift.PrependError("error writing list end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:output_fields: ", p), err)
+	}
+	return err
+}
+
+func (p *StreamInfo) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "direct", thrift.BOOL, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:direct: ", p), err)
+	}
+	if err := oprot.WriteBool(ctx, bool(p.Direct)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.direct (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:direct: ", p), err)
+	}
+	return err
+}
+
+func (p *StreamInfo) Equals(other *StreamInfo) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if len(p.OutputFields) != len(other.OutputFields) {
+		return false
+	}
+	for i, _tgt := range p.OutputFields {
+		_src5 := other.OutputFields[i]
+		if _tgt != _src5 {
+			return false
+		}
+	}
+	if p.Direct != other.Direct {
+		return false
+	}
+	return true
+}
+
+func (p *StreamInfo) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("StreamInfo(%+v)", *p)
+}
+
+func (p *StreamInfo) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*stormthrift.StreamInfo",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*StreamInfo)(nil)
+
+func (p *StreamInfo) Validate() error {
+	return nil
+}
+
+// Attributes:
 //   - Inputs
+//   - Streams
+//   - ParallelismHint
 //   - JSONConf
 type ComponentCommon struct {
-	Inputs map[*GlobalStreamId]*Grouping `thrift:"inputs,1" db:"inputs" json:"inputs"`
-	// unused fields # 2 to 3
-	JSONConf string `thrift:"json_conf,4" db:"json_conf" json:"json_conf"`
+	Inputs          map[*GlobalStreamId]*Grouping `thrift:"inputs,1" db:"inputs" json:"inputs"`
+	Streams         map[string]*StreamInfo        `thrift:"streams,2" db:"streams" json:"streams"`
+	ParallelismHint *int32                        `thrift:"parallelism_hint,3" db:"parallelism_hint" json:"parallelism_hint,omitempty"`
+	JSONConf        *string                       `thrift:"json_conf,4" db:"json_conf" json:"json_conf,omitempty"`
 }
 
 func NewComponentCommon() *ComponentCommon {
@@ -1013,8 +2374,34 @@ func (p *ComponentCommon) GetInputs() map[*GlobalStreamId]*Grouping {
 	return p.Inputs
 }
 
+func (p *ComponentCommon) GetStreams() map[string]*StreamInfo {
+	return p.Streams
+}
+
+var ComponentCommon_ParallelismHint_DEFAULT int32
+
+func (p *ComponentCommon) GetParallelismHint() int32 {
+	if !p.IsSetParallelismHint() {
+		return ComponentCommon_ParallelismHint_DEFAULT
+	}
+	return *p.ParallelismHint
+}
+
+var ComponentCommon_JSONConf_DEFAULT string
+
 func (p *ComponentCommon) GetJSONConf() string {
-	return p.JSONConf
+	if !p.IsSetJSONConf() {
+		return ComponentCommon_JSONConf_DEFAULT
+	}
+	return *p.JSONConf
+}
+
+func (p *ComponentCommon) IsSetParallelismHint() bool {
+	return p.ParallelismHint != nil
+}
+
+func (p *ComponentCommon) IsSetJSONConf() bool {
+	return p.JSONConf != nil
 }
 
 func (p *ComponentCommon) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -1034,6 +2421,26 @@ func (p *ComponentCommon) Read(ctx context.Context, iprot thrift.TProtocol) erro
 		case 1:
 			if fieldTypeId == thrift.MAP {
 				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField3(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -1074,18 +2481,53 @@ func (p *ComponentCommon) ReadField1(ctx context.Context, iprot thrift.TProtocol
 	tMap := make(map[*GlobalStreamId]*Grouping, size)
 	p.Inputs = tMap
 	for i := 0; i < size; i++ {
-		_key2 := &GlobalStreamId{}
-		if err := _key2.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key2), err)
+		_key6 := &GlobalStreamId{}
+		if err := _key6.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key6), err)
 		}
-		_val3 := &Grouping{}
-		if err := _val3.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val3), err)
+		_val7 := &Grouping{}
+		if err := _val7.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val7), err)
 		}
-		p.Inputs[_key2] = _val3
+		p.Inputs[_key6] = _val7
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *ComponentCommon) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(map[string]*StreamInfo, size)
+	p.Streams = tMap
+	for i := 0; i < size; i++ {
+		var _key8 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key8 = v
+		}
+		_val9 := &StreamInfo{}
+		if err := _val9.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val9), err)
+		}
+		p.Streams[_key8] = _val9
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *ComponentCommon) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.ParallelismHint = &v
 	}
 	return nil
 }
@@ -1094,7 +2536,7 @@ func (p *ComponentCommon) ReadField4(ctx context.Context, iprot thrift.TProtocol
 	if v, err := iprot.ReadString(ctx); err != nil {
 		return thrift.PrependError("error reading field 4: ", err)
 	} else {
-		p.JSONConf = v
+		p.JSONConf = &v
 	}
 	return nil
 }
@@ -1105,6 +2547,12 @@ func (p *ComponentCommon) Write(ctx context.Context, oprot thrift.TProtocol) err
 	}
 	if p != nil {
 		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
 			return err
 		}
 		if err := p.writeField4(ctx, oprot); err != nil {
@@ -1144,15 +2592,56 @@ func (p *ComponentCommon) writeField1(ctx context.Context, oprot thrift.TProtoco
 	return err
 }
 
-func (p *ComponentCommon) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
-	if err := oprot.WriteFieldBegin(ctx, "json_conf", thrift.STRING, 4); err != nil {
-		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:json_conf: ", p), err)
+func (p *ComponentCommon) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "streams", thrift.MAP, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:streams: ", p), err)
 	}
-	if err := oprot.WriteString(ctx, string(p.JSONConf)); err != nil {
-		return thrift.PrependError(fmt.Sprintf("%T.json_conf (4) field write error: ", p), err)
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRUCT, len(p.Streams)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range p.Streams {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := v.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
 	}
 	if err := oprot.WriteFieldEnd(ctx); err != nil {
-		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:json_conf: ", p), err)
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:streams: ", p), err)
+	}
+	return err
+}
+
+func (p *ComponentCommon) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetParallelismHint() {
+		if err := oprot.WriteFieldBegin(ctx, "parallelism_hint", thrift.I32, 3); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:parallelism_hint: ", p), err)
+		}
+		if err := oprot.WriteI32(ctx, int32(*p.ParallelismHint)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.parallelism_hint (3) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 3:parallelism_hint: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *ComponentCommon) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetJSONConf() {
+		if err := oprot.WriteFieldBegin(ctx, "json_conf", thrift.STRING, 4); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:json_conf: ", p), err)
+		}
+		if err := oprot.WriteString(ctx, string(*p.JSONConf)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.json_conf (4) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 4:json_conf: ", p), err)
+		}
 	}
 	return err
 }
@@ -1167,13 +2656,35 @@ func (p *ComponentCommon) Equals(other *ComponentCommon) bool {
 		return false
 	}
 	for k, _tgt := range p.Inputs {
-		_src4 := other.Inputs[k]
-		if !_tgt.Equals(_src4) {
+		_src10 := other.Inputs[k]
+		if !_tgt.Equals(_src10) {
+			return false
+		}
+	}
+	if len(p.Streams) != len(other.Streams) {
+		return false
+	}
+	for k, _tgt := range p.Streams {
+		_src11 := other.Streams[k]
+		if !_tgt.Equals(_src11) {
+			return false
+		}
+	}
+	if p.ParallelismHint != other.ParallelismHint {
+		if p.ParallelismHint == nil || other.ParallelismHint == nil {
+			return false
+		}
+		if (*p.ParallelismHint) != (*other.ParallelismHint) {
 			return false
 		}
 	}
 	if p.JSONConf != other.JSONConf {
-		return false
+		if p.JSONConf == nil || other.JSONConf == nil {
+			return false
+		}
+		if (*p.JSONConf) != (*other.JSONConf) {
+			return false
+		}
 	}
 	return true
 }
@@ -1203,14 +2714,24 @@ func (p *ComponentCommon) Validate() error {
 }
 
 // Attributes:
+//   - ComponentObject
 //   - Common
 type ComponentSpec struct {
-	// unused field # 1
-	Common *ComponentCommon `thrift:"common,2" db:"common" json:"common"`
+	ComponentObject *ComponentObject `thrift:"component_object,1" db:"component_object" json:"component_object"`
+	Common          *ComponentCommon `thrift:"common,2" db:"common" json:"common"`
 }
 
 func NewComponentSpec() *ComponentSpec {
 	return &ComponentSpec{}
+}
+
+var ComponentSpec_ComponentObject_DEFAULT *ComponentObject
+
+func (p *ComponentSpec) GetComponentObject() *ComponentObject {
+	if !p.IsSetComponentObject() {
+		return ComponentSpec_ComponentObject_DEFAULT
+	}
+	return p.ComponentObject
 }
 
 var ComponentSpec_Common_DEFAULT *ComponentCommon
@@ -1220,6 +2741,10 @@ func (p *ComponentSpec) GetCommon() *ComponentCommon {
 		return ComponentSpec_Common_DEFAULT
 	}
 	return p.Common
+}
+
+func (p *ComponentSpec) IsSetComponentObject() bool {
+	return p.ComponentObject != nil
 }
 
 func (p *ComponentSpec) IsSetCommon() bool {
@@ -1240,6 +2765,16 @@ func (p *ComponentSpec) Read(ctx context.Context, iprot thrift.TProtocol) error 
 			break
 		}
 		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		case 2:
 			if fieldTypeId == thrift.STRUCT {
 				if err := p.ReadField2(ctx, iprot); err != nil {
@@ -1265,6 +2800,14 @@ func (p *ComponentSpec) Read(ctx context.Context, iprot thrift.TProtocol) error 
 	return nil
 }
 
+func (p *ComponentSpec) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.ComponentObject = &ComponentObject{}
+	if err := p.ComponentObject.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.ComponentObject), err)
+	}
+	return nil
+}
+
 func (p *ComponentSpec) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
 	p.Common = &ComponentCommon{}
 	if err := p.Common.Read(ctx, iprot); err != nil {
@@ -1278,6 +2821,9 @@ func (p *ComponentSpec) Write(ctx context.Context, oprot thrift.TProtocol) error
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
 	}
 	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
 		if err := p.writeField2(ctx, oprot); err != nil {
 			return err
 		}
@@ -1289,6 +2835,19 @@ func (p *ComponentSpec) Write(ctx context.Context, oprot thrift.TProtocol) error
 		return thrift.PrependError("write struct stop error: ", err)
 	}
 	return nil
+}
+
+func (p *ComponentSpec) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "component_object", thrift.STRUCT, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:component_object: ", p), err)
+	}
+	if err := p.ComponentObject.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.ComponentObject), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:component_object: ", p), err)
+	}
+	return err
 }
 
 func (p *ComponentSpec) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
@@ -1308,6 +2867,9 @@ func (p *ComponentSpec) Equals(other *ComponentSpec) bool {
 	if p == other {
 		return true
 	} else if p == nil || other == nil {
+		return false
+	}
+	if !p.ComponentObject.Equals(other.ComponentObject) {
 		return false
 	}
 	if !p.Common.Equals(other.Common) {
@@ -1341,11 +2903,12 @@ func (p *ComponentSpec) Validate() error {
 }
 
 // Attributes:
+//   - Name
 //   - OnHeap
 //   - OffHeapWorker
 //   - OffHeapNode
 type SharedMemory struct {
-	// unused field # 1
+	Name          string  `thrift:"name,1" db:"name" json:"name"`
 	OnHeap        float64 `thrift:"on_heap,2" db:"on_heap" json:"on_heap"`
 	OffHeapWorker float64 `thrift:"off_heap_worker,3" db:"off_heap_worker" json:"off_heap_worker"`
 	OffHeapNode   float64 `thrift:"off_heap_node,4" db:"off_heap_node" json:"off_heap_node"`
@@ -1353,6 +2916,10 @@ type SharedMemory struct {
 
 func NewSharedMemory() *SharedMemory {
 	return &SharedMemory{}
+}
+
+func (p *SharedMemory) GetName() string {
+	return p.Name
 }
 
 func (p *SharedMemory) GetOnHeap() float64 {
@@ -1381,6 +2948,16 @@ func (p *SharedMemory) Read(ctx context.Context, iprot thrift.TProtocol) error {
 			break
 		}
 		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		case 2:
 			if fieldTypeId == thrift.DOUBLE {
 				if err := p.ReadField2(ctx, iprot); err != nil {
@@ -1426,6 +3003,15 @@ func (p *SharedMemory) Read(ctx context.Context, iprot thrift.TProtocol) error {
 	return nil
 }
 
+func (p *SharedMemory) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Name = v
+	}
+	return nil
+}
+
 func (p *SharedMemory) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
 	if v, err := iprot.ReadDouble(ctx); err != nil {
 		return thrift.PrependError("error reading field 2: ", err)
@@ -1458,6 +3044,9 @@ func (p *SharedMemory) Write(ctx context.Context, oprot thrift.TProtocol) error 
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
 	}
 	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
 		if err := p.writeField2(ctx, oprot); err != nil {
 			return err
 		}
@@ -1475,6 +3064,19 @@ func (p *SharedMemory) Write(ctx context.Context, oprot thrift.TProtocol) error 
 		return thrift.PrependError("write struct stop error: ", err)
 	}
 	return nil
+}
+
+func (p *SharedMemory) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "name", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:name: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Name)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.name (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:name: ", p), err)
+	}
+	return err
 }
 
 func (p *SharedMemory) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
@@ -1522,6 +3124,9 @@ func (p *SharedMemory) Equals(other *SharedMemory) bool {
 	} else if p == nil || other == nil {
 		return false
 	}
+	if p.Name != other.Name {
+		return false
+	}
 	if p.OnHeap != other.OnHeap {
 		return false
 	}
@@ -1561,12 +3166,16 @@ func (p *SharedMemory) Validate() error {
 // Attributes:
 //   - Spouts
 //   - Bolts
+//   - StateSpouts
+//   - WorkerHooks
 //   - ComponentToSharedMemory
 //   - SharedMemory
 type StormTopology struct {
-	Spouts map[string]*ComponentSpec `thrift:"spouts,1" db:"spouts" json:"spouts"`
-	Bolts  map[string]*ComponentSpec `thrift:"bolts,2" db:"bolts" json:"bolts"`
-	// unused fields # 3 to 8
+	Spouts      map[string]*ComponentSpec `thrift:"spouts,1" db:"spouts" json:"spouts"`
+	Bolts       map[string]*ComponentSpec `thrift:"bolts,2" db:"bolts" json:"bolts"`
+	StateSpouts map[string]*ComponentSpec `thrift:"state_spouts,3" db:"state_spouts" json:"state_spouts"`
+	WorkerHooks [][]byte                  `thrift:"worker_hooks,4" db:"worker_hooks" json:"worker_hooks,omitempty"`
+	// unused fields # 5 to 8
 	ComponentToSharedMemory map[string][]string      `thrift:"component_to_shared_memory,9" db:"component_to_shared_memory" json:"component_to_shared_memory"`
 	SharedMemory            map[string]*SharedMemory `thrift:"shared_memory,10" db:"shared_memory" json:"shared_memory"`
 }
@@ -1583,12 +3192,26 @@ func (p *StormTopology) GetBolts() map[string]*ComponentSpec {
 	return p.Bolts
 }
 
+func (p *StormTopology) GetStateSpouts() map[string]*ComponentSpec {
+	return p.StateSpouts
+}
+
+var StormTopology_WorkerHooks_DEFAULT [][]byte
+
+func (p *StormTopology) GetWorkerHooks() [][]byte {
+	return p.WorkerHooks
+}
+
 func (p *StormTopology) GetComponentToSharedMemory() map[string][]string {
 	return p.ComponentToSharedMemory
 }
 
 func (p *StormTopology) GetSharedMemory() map[string]*SharedMemory {
 	return p.SharedMemory
+}
+
+func (p *StormTopology) IsSetWorkerHooks() bool {
+	return p.WorkerHooks != nil
 }
 
 func (p *StormTopology) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -1618,6 +3241,26 @@ func (p *StormTopology) Read(ctx context.Context, iprot thrift.TProtocol) error 
 		case 2:
 			if fieldTypeId == thrift.MAP {
 				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.MAP {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField4(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -1668,17 +3311,17 @@ func (p *StormTopology) ReadField1(ctx context.Context, iprot thrift.TProtocol) 
 	tMap := make(map[string]*ComponentSpec, size)
 	p.Spouts = tMap
 	for i := 0; i < size; i++ {
-		var _key5 string
+		var _key12 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key5 = v
+			_key12 = v
 		}
-		_val6 := &ComponentSpec{}
-		if err := _val6.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val6), err)
+		_val13 := &ComponentSpec{}
+		if err := _val13.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val13), err)
 		}
-		p.Spouts[_key5] = _val6
+		p.Spouts[_key12] = _val13
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -1694,20 +3337,68 @@ func (p *StormTopology) ReadField2(ctx context.Context, iprot thrift.TProtocol) 
 	tMap := make(map[string]*ComponentSpec, size)
 	p.Bolts = tMap
 	for i := 0; i < size; i++ {
-		var _key7 string
+		var _key14 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key7 = v
+			_key14 = v
 		}
-		_val8 := &ComponentSpec{}
-		if err := _val8.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val8), err)
+		_val15 := &ComponentSpec{}
+		if err := _val15.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val15), err)
 		}
-		p.Bolts[_key7] = _val8
+		p.Bolts[_key14] = _val15
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *StormTopology) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	_, _, size, err := iprot.ReadMapBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading map begin: ", err)
+	}
+	tMap := make(map[string]*ComponentSpec, size)
+	p.StateSpouts = tMap
+	for i := 0; i < size; i++ {
+		var _key16 string
+		if v, err := iprot.ReadString(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_key16 = v
+		}
+		_val17 := &ComponentSpec{}
+		if err := _val17.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val17), err)
+		}
+		p.StateSpouts[_key16] = _val17
+	}
+	if err := iprot.ReadMapEnd(ctx); err != nil {
+		return thrift.PrependError("error reading map end: ", err)
+	}
+	return nil
+}
+
+func (p *StormTopology) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([][]byte, 0, size)
+	p.WorkerHooks = tSlice
+	for i := 0; i < size; i++ {
+		var _elem18 []byte
+		if v, err := iprot.ReadBinary(ctx); err != nil {
+			return thrift.PrependError("error reading field 0: ", err)
+		} else {
+			_elem18 = v
+		}
+		p.WorkerHooks = append(p.WorkerHooks, _elem18)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
 	}
 	return nil
 }
@@ -1720,31 +3411,31 @@ func (p *StormTopology) ReadField9(ctx context.Context, iprot thrift.TProtocol) 
 	tMap := make(map[string][]string, size)
 	p.ComponentToSharedMemory = tMap
 	for i := 0; i < size; i++ {
-		var _key9 string
+		var _key19 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key9 = v
+			_key19 = v
 		}
 		_, size, err := iprot.ReadSetBegin(ctx)
 		if err != nil {
 			return thrift.PrependError("error reading set begin: ", err)
 		}
 		tSet := make([]string, 0, size)
-		_val10 := tSet
+		_val20 := tSet
 		for i := 0; i < size; i++ {
-			var _elem11 string
+			var _elem21 string
 			if v, err := iprot.ReadString(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_elem11 = v
+				_elem21 = v
 			}
-			_val10 = append(_val10, _elem11)
+			_val20 = append(_val20, _elem21)
 		}
 		if err := iprot.ReadSetEnd(ctx); err != nil {
 			return thrift.PrependError("error reading set end: ", err)
 		}
-		p.ComponentToSharedMemory[_key9] = _val10
+		p.ComponentToSharedMemory[_key19] = _val20
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -1760,17 +3451,17 @@ func (p *StormTopology) ReadField10(ctx context.Context, iprot thrift.TProtocol)
 	tMap := make(map[string]*SharedMemory, size)
 	p.SharedMemory = tMap
 	for i := 0; i < size; i++ {
-		var _key12 string
+		var _key22 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key12 = v
+			_key22 = v
 		}
-		_val13 := &SharedMemory{}
-		if err := _val13.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val13), err)
+		_val23 := &SharedMemory{}
+		if err := _val23.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _val23), err)
 		}
-		p.SharedMemory[_key12] = _val13
+		p.SharedMemory[_key22] = _val23
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -1787,6 +3478,12 @@ func (p *StormTopology) Write(ctx context.Context, oprot thrift.TProtocol) error
 			return err
 		}
 		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
 			return err
 		}
 		if err := p.writeField9(ctx, oprot); err != nil {
@@ -1849,6 +3546,53 @@ func (p *StormTopology) writeField2(ctx context.Context, oprot thrift.TProtocol)
 	}
 	if err := oprot.WriteFieldEnd(ctx); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:bolts: ", p), err)
+	}
+	return err
+}
+
+func (p *StormTopology) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "state_spouts", thrift.MAP, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:state_spouts: ", p), err)
+	}
+	if err := oprot.WriteMapBegin(ctx, thrift.STRING, thrift.STRUCT, len(p.StateSpouts)); err != nil {
+		return thrift.PrependError("error writing map begin: ", err)
+	}
+	for k, v := range p.StateSpouts {
+		if err := oprot.WriteString(ctx, string(k)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+		}
+		if err := v.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+		}
+	}
+	if err := oprot.WriteMapEnd(ctx); err != nil {
+		return thrift.PrependError("error writing map end: ", err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:state_spouts: ", p), err)
+	}
+	return err
+}
+
+func (p *StormTopology) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetWorkerHooks() {
+		if err := oprot.WriteFieldBegin(ctx, "worker_hooks", thrift.LIST, 4); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:worker_hooks: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRING, len(p.WorkerHooks)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.WorkerHooks {
+			if err := oprot.WriteBinary(ctx, v); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T. (0) field write error: ", p), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 4:worker_hooks: ", p), err)
+		}
 	}
 	return err
 }
@@ -1931,8 +3675,8 @@ func (p *StormTopology) Equals(other *StormTopology) bool {
 		return false
 	}
 	for k, _tgt := range p.Spouts {
-		_src14 := other.Spouts[k]
-		if !_tgt.Equals(_src14) {
+		_src24 := other.Spouts[k]
+		if !_tgt.Equals(_src24) {
 			return false
 		}
 	}
@@ -1940,8 +3684,26 @@ func (p *StormTopology) Equals(other *StormTopology) bool {
 		return false
 	}
 	for k, _tgt := range p.Bolts {
-		_src15 := other.Bolts[k]
-		if !_tgt.Equals(_src15) {
+		_src25 := other.Bolts[k]
+		if !_tgt.Equals(_src25) {
+			return false
+		}
+	}
+	if len(p.StateSpouts) != len(other.StateSpouts) {
+		return false
+	}
+	for k, _tgt := range p.StateSpouts {
+		_src26 := other.StateSpouts[k]
+		if !_tgt.Equals(_src26) {
+			return false
+		}
+	}
+	if len(p.WorkerHooks) != len(other.WorkerHooks) {
+		return false
+	}
+	for i, _tgt := range p.WorkerHooks {
+		_src27 := other.WorkerHooks[i]
+		if bytes.Compare(_tgt, _src27) != 0 {
 			return false
 		}
 	}
@@ -1949,13 +3711,13 @@ func (p *StormTopology) Equals(other *StormTopology) bool {
 		return false
 	}
 	for k, _tgt := range p.ComponentToSharedMemory {
-		_src16 := other.ComponentToSharedMemory[k]
-		if len(_tgt) != len(_src16) {
+		_src28 := other.ComponentToSharedMemory[k]
+		if len(_tgt) != len(_src28) {
 			return false
 		}
 		for i, _tgt := range _tgt {
-			_src17 := _src16[i]
-			if _tgt != _src17 {
+			_src29 := _src28[i]
+			if _tgt != _src29 {
 				return false
 			}
 		}
@@ -1964,8 +3726,8 @@ func (p *StormTopology) Equals(other *StormTopology) bool {
 		return false
 	}
 	for k, _tgt := range p.SharedMemory {
-		_src18 := other.SharedMemory[k]
-		if !_tgt.Equals(_src18) {
+		_src30 := other.SharedMemory[k]
+		if !_tgt.Equals(_src30) {
 			return false
 		}
 	}
@@ -2404,11 +4166,11 @@ func (p *ClusterSummary) ReadField1(ctx context.Context, iprot thrift.TProtocol)
 	tSlice := make([]*SupervisorSummary, 0, size)
 	p.Supervisors = tSlice
 	for i := 0; i < size; i++ {
-		_elem19 := &SupervisorSummary{}
-		if err := _elem19.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem19), err)
+		_elem31 := &SupervisorSummary{}
+		if err := _elem31.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem31), err)
 		}
-		p.Supervisors = append(p.Supervisors, _elem19)
+		p.Supervisors = append(p.Supervisors, _elem31)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -2465,8 +4227,8 @@ func (p *ClusterSummary) Equals(other *ClusterSummary) bool {
 		return false
 	}
 	for i, _tgt := range p.Supervisors {
-		_src20 := other.Supervisors[i]
-		if !_tgt.Equals(_src20) {
+		_src32 := other.Supervisors[i]
+		if !_tgt.Equals(_src32) {
 			return false
 		}
 	}
@@ -2575,35 +4337,35 @@ func (p *BoltStats) ReadField4(ctx context.Context, iprot thrift.TProtocol) erro
 	tMap := make(map[string]map[*GlobalStreamId]int64, size)
 	p.Executed = tMap
 	for i := 0; i < size; i++ {
-		var _key21 string
+		var _key33 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key21 = v
+			_key33 = v
 		}
 		_, _, size, err := iprot.ReadMapBegin(ctx)
 		if err != nil {
 			return thrift.PrependError("error reading map begin: ", err)
 		}
 		tMap := make(map[*GlobalStreamId]int64, size)
-		_val22 := tMap
+		_val34 := tMap
 		for i := 0; i < size; i++ {
-			_key23 := &GlobalStreamId{}
-			if err := _key23.Read(ctx, iprot); err != nil {
-				return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key23), err)
+			_key35 := &GlobalStreamId{}
+			if err := _key35.Read(ctx, iprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key35), err)
 			}
-			var _val24 int64
+			var _val36 int64
 			if v, err := iprot.ReadI64(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_val24 = v
+				_val36 = v
 			}
-			_val22[_key23] = _val24
+			_val34[_key35] = _val36
 		}
 		if err := iprot.ReadMapEnd(ctx); err != nil {
 			return thrift.PrependError("error reading map end: ", err)
 		}
-		p.Executed[_key21] = _val22
+		p.Executed[_key33] = _val34
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -2619,35 +4381,35 @@ func (p *BoltStats) ReadField5(ctx context.Context, iprot thrift.TProtocol) erro
 	tMap := make(map[string]map[*GlobalStreamId]float64, size)
 	p.ExecuteMsAvg = tMap
 	for i := 0; i < size; i++ {
-		var _key25 string
+		var _key37 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key25 = v
+			_key37 = v
 		}
 		_, _, size, err := iprot.ReadMapBegin(ctx)
 		if err != nil {
 			return thrift.PrependError("error reading map begin: ", err)
 		}
 		tMap := make(map[*GlobalStreamId]float64, size)
-		_val26 := tMap
+		_val38 := tMap
 		for i := 0; i < size; i++ {
-			_key27 := &GlobalStreamId{}
-			if err := _key27.Read(ctx, iprot); err != nil {
-				return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key27), err)
+			_key39 := &GlobalStreamId{}
+			if err := _key39.Read(ctx, iprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _key39), err)
 			}
-			var _val28 float64
+			var _val40 float64
 			if v, err := iprot.ReadDouble(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_val28 = v
+				_val40 = v
 			}
-			_val26[_key27] = _val28
+			_val38[_key39] = _val40
 		}
 		if err := iprot.ReadMapEnd(ctx); err != nil {
 			return thrift.PrependError("error reading map end: ", err)
 		}
-		p.ExecuteMsAvg[_key25] = _val26
+		p.ExecuteMsAvg[_key37] = _val38
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -2756,13 +4518,13 @@ func (p *BoltStats) Equals(other *BoltStats) bool {
 		return false
 	}
 	for k, _tgt := range p.Executed {
-		_src29 := other.Executed[k]
-		if len(_tgt) != len(_src29) {
+		_src41 := other.Executed[k]
+		if len(_tgt) != len(_src41) {
 			return false
 		}
 		for k, _tgt := range _tgt {
-			_src30 := _src29[k]
-			if _tgt != _src30 {
+			_src42 := _src41[k]
+			if _tgt != _src42 {
 				return false
 			}
 		}
@@ -2771,13 +4533,13 @@ func (p *BoltStats) Equals(other *BoltStats) bool {
 		return false
 	}
 	for k, _tgt := range p.ExecuteMsAvg {
-		_src31 := other.ExecuteMsAvg[k]
-		if len(_tgt) != len(_src31) {
+		_src43 := other.ExecuteMsAvg[k]
+		if len(_tgt) != len(_src43) {
 			return false
 		}
 		for k, _tgt := range _tgt {
-			_src32 := _src31[k]
-			if _tgt != _src32 {
+			_src44 := _src43[k]
+			if _tgt != _src44 {
 				return false
 			}
 		}
@@ -2870,37 +4632,37 @@ func (p *SpoutStats) ReadField1(ctx context.Context, iprot thrift.TProtocol) err
 	tMap := make(map[string]map[string]int64, size)
 	p.Acked = tMap
 	for i := 0; i < size; i++ {
-		var _key33 string
+		var _key45 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key33 = v
+			_key45 = v
 		}
 		_, _, size, err := iprot.ReadMapBegin(ctx)
 		if err != nil {
 			return thrift.PrependError("error reading map begin: ", err)
 		}
 		tMap := make(map[string]int64, size)
-		_val34 := tMap
+		_val46 := tMap
 		for i := 0; i < size; i++ {
-			var _key35 string
+			var _key47 string
 			if v, err := iprot.ReadString(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_key35 = v
+				_key47 = v
 			}
-			var _val36 int64
+			var _val48 int64
 			if v, err := iprot.ReadI64(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_val36 = v
+				_val48 = v
 			}
-			_val34[_key35] = _val36
+			_val46[_key47] = _val48
 		}
 		if err := iprot.ReadMapEnd(ctx); err != nil {
 			return thrift.PrependError("error reading map end: ", err)
 		}
-		p.Acked[_key33] = _val34
+		p.Acked[_key45] = _val46
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -2971,13 +4733,13 @@ func (p *SpoutStats) Equals(other *SpoutStats) bool {
 		return false
 	}
 	for k, _tgt := range p.Acked {
-		_src37 := other.Acked[k]
-		if len(_tgt) != len(_src37) {
+		_src49 := other.Acked[k]
+		if len(_tgt) != len(_src49) {
 			return false
 		}
 		for k, _tgt := range _tgt {
-			_src38 := _src37[k]
-			if _tgt != _src38 {
+			_src50 := _src49[k]
+			if _tgt != _src50 {
 				return false
 			}
 		}
@@ -3305,37 +5067,37 @@ func (p *ExecutorStats) ReadField1(ctx context.Context, iprot thrift.TProtocol) 
 	tMap := make(map[string]map[string]int64, size)
 	p.Emitted = tMap
 	for i := 0; i < size; i++ {
-		var _key39 string
+		var _key51 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key39 = v
+			_key51 = v
 		}
 		_, _, size, err := iprot.ReadMapBegin(ctx)
 		if err != nil {
 			return thrift.PrependError("error reading map begin: ", err)
 		}
 		tMap := make(map[string]int64, size)
-		_val40 := tMap
+		_val52 := tMap
 		for i := 0; i < size; i++ {
-			var _key41 string
+			var _key53 string
 			if v, err := iprot.ReadString(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_key41 = v
+				_key53 = v
 			}
-			var _val42 int64
+			var _val54 int64
 			if v, err := iprot.ReadI64(ctx); err != nil {
 				return thrift.PrependError("error reading field 0: ", err)
 			} else {
-				_val42 = v
+				_val54 = v
 			}
-			_val40[_key41] = _val42
+			_val52[_key53] = _val54
 		}
 		if err := iprot.ReadMapEnd(ctx); err != nil {
 			return thrift.PrependError("error reading map end: ", err)
 		}
-		p.Emitted[_key39] = _val40
+		p.Emitted[_key51] = _val52
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -3455,13 +5217,13 @@ func (p *ExecutorStats) Equals(other *ExecutorStats) bool {
 		return false
 	}
 	for k, _tgt := range p.Emitted {
-		_src43 := other.Emitted[k]
-		if len(_tgt) != len(_src43) {
+		_src55 := other.Emitted[k]
+		if len(_tgt) != len(_src55) {
 			return false
 		}
 		for k, _tgt := range _tgt {
-			_src44 := _src43[k]
-			if _tgt != _src44 {
+			_src56 := _src55[k]
+			if _tgt != _src56 {
 				return false
 			}
 		}
@@ -4075,11 +5837,11 @@ func (p *TopologyInfo) ReadField4(ctx context.Context, iprot thrift.TProtocol) e
 	tSlice := make([]*ExecutorSummary, 0, size)
 	p.Executors = tSlice
 	for i := 0; i < size; i++ {
-		_elem45 := &ExecutorSummary{}
-		if err := _elem45.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem45), err)
+		_elem57 := &ExecutorSummary{}
+		if err := _elem57.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem57), err)
 		}
-		p.Executors = append(p.Executors, _elem45)
+		p.Executors = append(p.Executors, _elem57)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -4161,8 +5923,8 @@ func (p *TopologyInfo) Equals(other *TopologyInfo) bool {
 		return false
 	}
 	for i, _tgt := range p.Executors {
-		_src46 := other.Executors[i]
-		if !_tgt.Equals(_src46) {
+		_src58 := other.Executors[i]
+		if !_tgt.Equals(_src58) {
 			return false
 		}
 	}
@@ -4446,13 +6208,13 @@ func (p *SupervisorInfo) ReadField5(ctx context.Context, iprot thrift.TProtocol)
 	tSlice := make([]int64, 0, size)
 	p.Ports = tSlice
 	for i := 0; i < size; i++ {
-		var _elem47 int64
+		var _elem59 int64
 		if v, err := iprot.ReadI64(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem47 = v
+			_elem59 = v
 		}
-		p.Ports = append(p.Ports, _elem47)
+		p.Ports = append(p.Ports, _elem59)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -4468,19 +6230,19 @@ func (p *SupervisorInfo) ReadField6(ctx context.Context, iprot thrift.TProtocol)
 	tMap := make(map[string]string, size)
 	p.SchedulerMeta = tMap
 	for i := 0; i < size; i++ {
-		var _key48 string
+		var _key60 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key48 = v
+			_key60 = v
 		}
-		var _val49 string
+		var _val61 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val49 = v
+			_val61 = v
 		}
-		p.SchedulerMeta[_key48] = _val49
+		p.SchedulerMeta[_key60] = _val61
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -4496,19 +6258,19 @@ func (p *SupervisorInfo) ReadField9(ctx context.Context, iprot thrift.TProtocol)
 	tMap := make(map[string]float64, size)
 	p.ResourcesMap = tMap
 	for i := 0; i < size; i++ {
-		var _key50 string
+		var _key62 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key50 = v
+			_key62 = v
 		}
-		var _val51 float64
+		var _val63 float64
 		if v, err := iprot.ReadDouble(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val51 = v
+			_val63 = v
 		}
-		p.ResourcesMap[_key50] = _val51
+		p.ResourcesMap[_key62] = _val63
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -4638,8 +6400,8 @@ func (p *SupervisorInfo) Equals(other *SupervisorInfo) bool {
 		return false
 	}
 	for i, _tgt := range p.Ports {
-		_src52 := other.Ports[i]
-		if _tgt != _src52 {
+		_src64 := other.Ports[i]
+		if _tgt != _src64 {
 			return false
 		}
 	}
@@ -4647,8 +6409,8 @@ func (p *SupervisorInfo) Equals(other *SupervisorInfo) bool {
 		return false
 	}
 	for k, _tgt := range p.SchedulerMeta {
-		_src53 := other.SchedulerMeta[k]
-		if _tgt != _src53 {
+		_src65 := other.SchedulerMeta[k]
+		if _tgt != _src65 {
 			return false
 		}
 	}
@@ -4656,8 +6418,8 @@ func (p *SupervisorInfo) Equals(other *SupervisorInfo) bool {
 		return false
 	}
 	for k, _tgt := range p.ResourcesMap {
-		_src54 := other.ResourcesMap[k]
-		if _tgt != _src54 {
+		_src66 := other.ResourcesMap[k]
+		if _tgt != _src66 {
 			return false
 		}
 	}
@@ -4856,19 +6618,19 @@ func (p *StormBase) ReadField4(ctx context.Context, iprot thrift.TProtocol) erro
 	tMap := make(map[string]int32, size)
 	p.ComponentExecutors = tMap
 	for i := 0; i < size; i++ {
-		var _key55 string
+		var _key67 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key55 = v
+			_key67 = v
 		}
-		var _val56 int32
+		var _val68 int32
 		if v, err := iprot.ReadI32(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val56 = v
+			_val68 = v
 		}
-		p.ComponentExecutors[_key55] = _val56
+		p.ComponentExecutors[_key67] = _val68
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -5035,8 +6797,8 @@ func (p *StormBase) Equals(other *StormBase) bool {
 		return false
 	}
 	for k, _tgt := range p.ComponentExecutors {
-		_src57 := other.ComponentExecutors[k]
-		if _tgt != _src57 {
+		_src69 := other.ComponentExecutors[k]
+		if _tgt != _src69 {
 			return false
 		}
 	}
@@ -5159,13 +6921,13 @@ func (p *NodeInfo) ReadField2(ctx context.Context, iprot thrift.TProtocol) error
 	tSet := make([]int64, 0, size)
 	p.Port = tSet
 	for i := 0; i < size; i++ {
-		var _elem58 int64
+		var _elem70 int64
 		if v, err := iprot.ReadI64(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem58 = v
+			_elem70 = v
 		}
-		p.Port = append(p.Port, _elem58)
+		p.Port = append(p.Port, _elem70)
 	}
 	if err := iprot.ReadSetEnd(ctx); err != nil {
 		return thrift.PrependError("error reading set end: ", err)
@@ -5253,8 +7015,8 @@ func (p *NodeInfo) Equals(other *NodeInfo) bool {
 		return false
 	}
 	for i, _tgt := range p.Port {
-		_src59 := other.Port[i]
-		if _tgt != _src59 {
+		_src71 := other.Port[i]
+		if _tgt != _src71 {
 			return false
 		}
 	}
@@ -5348,58 +7110,58 @@ func (p *NimbusClient) SetLastResponseMeta_(meta thrift.ResponseMeta) {
 }
 
 func (p *NimbusClient) GetLeader(ctx context.Context) (_r *NimbusSummary, _err error) {
-	var _args60 NimbusGetLeaderArgs
-	var _result62 NimbusGetLeaderResult
-	var _meta61 thrift.ResponseMeta
-	_meta61, _err = p.Client_().Call(ctx, "getLeader", &_args60, &_result62)
-	p.SetLastResponseMeta_(_meta61)
+	var _args72 NimbusGetLeaderArgs
+	var _result74 NimbusGetLeaderResult
+	var _meta73 thrift.ResponseMeta
+	_meta73, _err = p.Client_().Call(ctx, "getLeader", &_args72, &_result74)
+	p.SetLastResponseMeta_(_meta73)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result62.Denied != nil:
-		return _r, _result62.Denied
+	case _result74.Denied != nil:
+		return _r, _result74.Denied
 	}
 
-	if _ret63 := _result62.GetSuccess(); _ret63 != nil {
-		return _ret63, nil
+	if _ret75 := _result74.GetSuccess(); _ret75 != nil {
+		return _ret75, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getLeader failed: unknown result")
 }
 
 func (p *NimbusClient) GetNimbusConf(ctx context.Context) (_r string, _err error) {
-	var _args64 NimbusGetNimbusConfArgs
-	var _result66 NimbusGetNimbusConfResult
-	var _meta65 thrift.ResponseMeta
-	_meta65, _err = p.Client_().Call(ctx, "getNimbusConf", &_args64, &_result66)
-	p.SetLastResponseMeta_(_meta65)
+	var _args76 NimbusGetNimbusConfArgs
+	var _result78 NimbusGetNimbusConfResult
+	var _meta77 thrift.ResponseMeta
+	_meta77, _err = p.Client_().Call(ctx, "getNimbusConf", &_args76, &_result78)
+	p.SetLastResponseMeta_(_meta77)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result66.Denied != nil:
-		return _r, _result66.Denied
+	case _result78.Denied != nil:
+		return _r, _result78.Denied
 	}
 
-	return _result66.GetSuccess(), nil
+	return _result78.GetSuccess(), nil
 }
 
 func (p *NimbusClient) GetClusterInfo(ctx context.Context) (_r *ClusterSummary, _err error) {
-	var _args67 NimbusGetClusterInfoArgs
-	var _result69 NimbusGetClusterInfoResult
-	var _meta68 thrift.ResponseMeta
-	_meta68, _err = p.Client_().Call(ctx, "getClusterInfo", &_args67, &_result69)
-	p.SetLastResponseMeta_(_meta68)
+	var _args79 NimbusGetClusterInfoArgs
+	var _result81 NimbusGetClusterInfoResult
+	var _meta80 thrift.ResponseMeta
+	_meta80, _err = p.Client_().Call(ctx, "getClusterInfo", &_args79, &_result81)
+	p.SetLastResponseMeta_(_meta80)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result69.Denied != nil:
-		return _r, _result69.Denied
+	case _result81.Denied != nil:
+		return _r, _result81.Denied
 	}
 
-	if _ret70 := _result69.GetSuccess(); _ret70 != nil {
-		return _ret70, nil
+	if _ret82 := _result81.GetSuccess(); _ret82 != nil {
+		return _ret82, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getClusterInfo failed: unknown result")
 }
@@ -5407,46 +7169,46 @@ func (p *NimbusClient) GetClusterInfo(ctx context.Context) (_r *ClusterSummary, 
 // Parameters:
 //   - ID
 func (p *NimbusClient) GetTopologyConf(ctx context.Context, id string) (_r string, _err error) {
-	var _args71 NimbusGetTopologyConfArgs
-	_args71.ID = id
-	var _result73 NimbusGetTopologyConfResult
-	var _meta72 thrift.ResponseMeta
-	_meta72, _err = p.Client_().Call(ctx, "getTopologyConf", &_args71, &_result73)
-	p.SetLastResponseMeta_(_meta72)
+	var _args83 NimbusGetTopologyConfArgs
+	_args83.ID = id
+	var _result85 NimbusGetTopologyConfResult
+	var _meta84 thrift.ResponseMeta
+	_meta84, _err = p.Client_().Call(ctx, "getTopologyConf", &_args83, &_result85)
+	p.SetLastResponseMeta_(_meta84)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result73.Gone != nil:
-		return _r, _result73.Gone
-	case _result73.Denied != nil:
-		return _r, _result73.Denied
+	case _result85.Gone != nil:
+		return _r, _result85.Gone
+	case _result85.Denied != nil:
+		return _r, _result85.Denied
 	}
 
-	return _result73.GetSuccess(), nil
+	return _result85.GetSuccess(), nil
 }
 
 // Parameters:
 //   - ID
 func (p *NimbusClient) GetTopology(ctx context.Context, id string) (_r *StormTopology, _err error) {
-	var _args74 NimbusGetTopologyArgs
-	_args74.ID = id
-	var _result76 NimbusGetTopologyResult
-	var _meta75 thrift.ResponseMeta
-	_meta75, _err = p.Client_().Call(ctx, "getTopology", &_args74, &_result76)
-	p.SetLastResponseMeta_(_meta75)
+	var _args86 NimbusGetTopologyArgs
+	_args86.ID = id
+	var _result88 NimbusGetTopologyResult
+	var _meta87 thrift.ResponseMeta
+	_meta87, _err = p.Client_().Call(ctx, "getTopology", &_args86, &_result88)
+	p.SetLastResponseMeta_(_meta87)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result76.Gone != nil:
-		return _r, _result76.Gone
-	case _result76.Denied != nil:
-		return _r, _result76.Denied
+	case _result88.Gone != nil:
+		return _r, _result88.Gone
+	case _result88.Denied != nil:
+		return _r, _result88.Denied
 	}
 
-	if _ret77 := _result76.GetSuccess(); _ret77 != nil {
-		return _ret77, nil
+	if _ret89 := _result88.GetSuccess(); _ret89 != nil {
+		return _ret89, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getTopology failed: unknown result")
 }
@@ -5454,20 +7216,20 @@ func (p *NimbusClient) GetTopology(ctx context.Context, id string) (_r *StormTop
 // Parameters:
 //   - Name
 func (p *NimbusClient) Activate(ctx context.Context, name string) (_err error) {
-	var _args78 NimbusActivateArgs
-	_args78.Name = name
-	var _result80 NimbusActivateResult
-	var _meta79 thrift.ResponseMeta
-	_meta79, _err = p.Client_().Call(ctx, "activate", &_args78, &_result80)
-	p.SetLastResponseMeta_(_meta79)
+	var _args90 NimbusActivateArgs
+	_args90.Name = name
+	var _result92 NimbusActivateResult
+	var _meta91 thrift.ResponseMeta
+	_meta91, _err = p.Client_().Call(ctx, "activate", &_args90, &_result92)
+	p.SetLastResponseMeta_(_meta91)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result80.Gone != nil:
-		return _result80.Gone
-	case _result80.Denied != nil:
-		return _result80.Denied
+	case _result92.Gone != nil:
+		return _result92.Gone
+	case _result92.Denied != nil:
+		return _result92.Denied
 	}
 
 	return nil
@@ -5476,20 +7238,20 @@ func (p *NimbusClient) Activate(ctx context.Context, name string) (_err error) {
 // Parameters:
 //   - Name
 func (p *NimbusClient) Deactivate(ctx context.Context, name string) (_err error) {
-	var _args81 NimbusDeactivateArgs
-	_args81.Name = name
-	var _result83 NimbusDeactivateResult
-	var _meta82 thrift.ResponseMeta
-	_meta82, _err = p.Client_().Call(ctx, "deactivate", &_args81, &_result83)
-	p.SetLastResponseMeta_(_meta82)
+	var _args93 NimbusDeactivateArgs
+	_args93.Name = name
+	var _result95 NimbusDeactivateResult
+	var _meta94 thrift.ResponseMeta
+	_meta94, _err = p.Client_().Call(ctx, "deactivate", &_args93, &_result95)
+	p.SetLastResponseMeta_(_meta94)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result83.Gone != nil:
-		return _result83.Gone
-	case _result83.Denied != nil:
-		return _result83.Denied
+	case _result95.Gone != nil:
+		return _result95.Gone
+	case _result95.Denied != nil:
+		return _result95.Denied
 	}
 
 	return nil
@@ -5499,25 +7261,25 @@ func (p *NimbusClient) Deactivate(ctx context.Context, name string) (_err error)
 //   - ID
 //   - Options
 func (p *NimbusClient) GetTopologyInfoWithOpts(ctx context.Context, id string, options *GetInfoOptions) (_r *TopologyInfo, _err error) {
-	var _args84 NimbusGetTopologyInfoWithOptsArgs
-	_args84.ID = id
-	_args84.Options = options
-	var _result86 NimbusGetTopologyInfoWithOptsResult
-	var _meta85 thrift.ResponseMeta
-	_meta85, _err = p.Client_().Call(ctx, "getTopologyInfoWithOpts", &_args84, &_result86)
-	p.SetLastResponseMeta_(_meta85)
+	var _args96 NimbusGetTopologyInfoWithOptsArgs
+	_args96.ID = id
+	_args96.Options = options
+	var _result98 NimbusGetTopologyInfoWithOptsResult
+	var _meta97 thrift.ResponseMeta
+	_meta97, _err = p.Client_().Call(ctx, "getTopologyInfoWithOpts", &_args96, &_result98)
+	p.SetLastResponseMeta_(_meta97)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result86.Gone != nil:
-		return _r, _result86.Gone
-	case _result86.Denied != nil:
-		return _r, _result86.Denied
+	case _result98.Gone != nil:
+		return _r, _result98.Gone
+	case _result98.Denied != nil:
+		return _r, _result98.Denied
 	}
 
-	if _ret87 := _result86.GetSuccess(); _ret87 != nil {
-		return _ret87, nil
+	if _ret99 := _result98.GetSuccess(); _ret99 != nil {
+		return _ret99, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "getTopologyInfoWithOpts failed: unknown result")
 }
@@ -5542,16 +7304,16 @@ func (p *NimbusProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewNimbusProcessor(handler Nimbus) *NimbusProcessor {
 
-	self88 := &NimbusProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self88.processorMap["getLeader"] = &nimbusProcessorGetLeader{handler: handler}
-	self88.processorMap["getNimbusConf"] = &nimbusProcessorGetNimbusConf{handler: handler}
-	self88.processorMap["getClusterInfo"] = &nimbusProcessorGetClusterInfo{handler: handler}
-	self88.processorMap["getTopologyConf"] = &nimbusProcessorGetTopologyConf{handler: handler}
-	self88.processorMap["getTopology"] = &nimbusProcessorGetTopology{handler: handler}
-	self88.processorMap["activate"] = &nimbusProcessorActivate{handler: handler}
-	self88.processorMap["deactivate"] = &nimbusProcessorDeactivate{handler: handler}
-	self88.processorMap["getTopologyInfoWithOpts"] = &nimbusProcessorGetTopologyInfoWithOpts{handler: handler}
-	return self88
+	self100 := &NimbusProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self100.processorMap["getLeader"] = &nimbusProcessorGetLeader{handler: handler}
+	self100.processorMap["getNimbusConf"] = &nimbusProcessorGetNimbusConf{handler: handler}
+	self100.processorMap["getClusterInfo"] = &nimbusProcessorGetClusterInfo{handler: handler}
+	self100.processorMap["getTopologyConf"] = &nimbusProcessorGetTopologyConf{handler: handler}
+	self100.processorMap["getTopology"] = &nimbusProcessorGetTopology{handler: handler}
+	self100.processorMap["activate"] = &nimbusProcessorActivate{handler: handler}
+	self100.processorMap["deactivate"] = &nimbusProcessorDeactivate{handler: handler}
+	self100.processorMap["getTopologyInfoWithOpts"] = &nimbusProcessorGetTopologyInfoWithOpts{handler: handler}
+	return self100
 }
 
 func (p *NimbusProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -5564,12 +7326,12 @@ func (p *NimbusProcessor) Process(ctx context.Context, iprot, oprot thrift.TProt
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x89 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x101 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x89.Write(ctx, oprot)
+	x101.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x89
+	return false, x101
 }
 
 type nimbusProcessorGetLeader struct {
@@ -5577,7 +7339,7 @@ type nimbusProcessorGetLeader struct {
 }
 
 func (p *nimbusProcessorGetLeader) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err90 thrift.TException
+	var _write_err102 thrift.TException
 	args := NimbusGetLeaderArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5638,22 +7400,22 @@ func (p *nimbusProcessorGetLeader) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc91 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getLeader: "+err2.Error())
+			_exc103 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getLeader: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getLeader", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err90 = thrift.WrapTException(err2)
+				_write_err102 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc91.Write(ctx, oprot); _write_err90 == nil && err2 != nil {
-				_write_err90 = thrift.WrapTException(err2)
+			if err2 := _exc103.Write(ctx, oprot); _write_err102 == nil && err2 != nil {
+				_write_err102 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err90 == nil && err2 != nil {
-				_write_err90 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err102 == nil && err2 != nil {
+				_write_err102 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err90 == nil && err2 != nil {
-				_write_err90 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err102 == nil && err2 != nil {
+				_write_err102 = thrift.WrapTException(err2)
 			}
-			if _write_err90 != nil {
+			if _write_err102 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err90,
+					WriteError:    _write_err102,
 					EndpointError: err,
 				}
 			}
@@ -5664,20 +7426,20 @@ func (p *nimbusProcessorGetLeader) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getLeader", thrift.REPLY, seqId); err2 != nil {
-		_write_err90 = thrift.WrapTException(err2)
+		_write_err102 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err90 == nil && err2 != nil {
-		_write_err90 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err102 == nil && err2 != nil {
+		_write_err102 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err90 == nil && err2 != nil {
-		_write_err90 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err102 == nil && err2 != nil {
+		_write_err102 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err90 == nil && err2 != nil {
-		_write_err90 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err102 == nil && err2 != nil {
+		_write_err102 = thrift.WrapTException(err2)
 	}
-	if _write_err90 != nil {
+	if _write_err102 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err90,
+			WriteError:    _write_err102,
 			EndpointError: err,
 		}
 	}
@@ -5689,7 +7451,7 @@ type nimbusProcessorGetNimbusConf struct {
 }
 
 func (p *nimbusProcessorGetNimbusConf) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err92 thrift.TException
+	var _write_err104 thrift.TException
 	args := NimbusGetNimbusConfArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5750,22 +7512,22 @@ func (p *nimbusProcessorGetNimbusConf) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc93 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getNimbusConf: "+err2.Error())
+			_exc105 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getNimbusConf: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getNimbusConf", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err92 = thrift.WrapTException(err2)
+				_write_err104 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc93.Write(ctx, oprot); _write_err92 == nil && err2 != nil {
-				_write_err92 = thrift.WrapTException(err2)
+			if err2 := _exc105.Write(ctx, oprot); _write_err104 == nil && err2 != nil {
+				_write_err104 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err92 == nil && err2 != nil {
-				_write_err92 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err104 == nil && err2 != nil {
+				_write_err104 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err92 == nil && err2 != nil {
-				_write_err92 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err104 == nil && err2 != nil {
+				_write_err104 = thrift.WrapTException(err2)
 			}
-			if _write_err92 != nil {
+			if _write_err104 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err92,
+					WriteError:    _write_err104,
 					EndpointError: err,
 				}
 			}
@@ -5776,20 +7538,20 @@ func (p *nimbusProcessorGetNimbusConf) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getNimbusConf", thrift.REPLY, seqId); err2 != nil {
-		_write_err92 = thrift.WrapTException(err2)
+		_write_err104 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err92 == nil && err2 != nil {
-		_write_err92 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err104 == nil && err2 != nil {
+		_write_err104 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err92 == nil && err2 != nil {
-		_write_err92 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err104 == nil && err2 != nil {
+		_write_err104 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err92 == nil && err2 != nil {
-		_write_err92 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err104 == nil && err2 != nil {
+		_write_err104 = thrift.WrapTException(err2)
 	}
-	if _write_err92 != nil {
+	if _write_err104 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err92,
+			WriteError:    _write_err104,
 			EndpointError: err,
 		}
 	}
@@ -5801,7 +7563,7 @@ type nimbusProcessorGetClusterInfo struct {
 }
 
 func (p *nimbusProcessorGetClusterInfo) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err94 thrift.TException
+	var _write_err106 thrift.TException
 	args := NimbusGetClusterInfoArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5862,22 +7624,22 @@ func (p *nimbusProcessorGetClusterInfo) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc95 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getClusterInfo: "+err2.Error())
+			_exc107 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getClusterInfo: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getClusterInfo", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err94 = thrift.WrapTException(err2)
+				_write_err106 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc95.Write(ctx, oprot); _write_err94 == nil && err2 != nil {
-				_write_err94 = thrift.WrapTException(err2)
+			if err2 := _exc107.Write(ctx, oprot); _write_err106 == nil && err2 != nil {
+				_write_err106 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err94 == nil && err2 != nil {
-				_write_err94 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err106 == nil && err2 != nil {
+				_write_err106 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err94 == nil && err2 != nil {
-				_write_err94 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err106 == nil && err2 != nil {
+				_write_err106 = thrift.WrapTException(err2)
 			}
-			if _write_err94 != nil {
+			if _write_err106 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err94,
+					WriteError:    _write_err106,
 					EndpointError: err,
 				}
 			}
@@ -5888,20 +7650,20 @@ func (p *nimbusProcessorGetClusterInfo) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getClusterInfo", thrift.REPLY, seqId); err2 != nil {
-		_write_err94 = thrift.WrapTException(err2)
+		_write_err106 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err94 == nil && err2 != nil {
-		_write_err94 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err106 == nil && err2 != nil {
+		_write_err106 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err94 == nil && err2 != nil {
-		_write_err94 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err106 == nil && err2 != nil {
+		_write_err106 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err94 == nil && err2 != nil {
-		_write_err94 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err106 == nil && err2 != nil {
+		_write_err106 = thrift.WrapTException(err2)
 	}
-	if _write_err94 != nil {
+	if _write_err106 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err94,
+			WriteError:    _write_err106,
 			EndpointError: err,
 		}
 	}
@@ -5913,7 +7675,7 @@ type nimbusProcessorGetTopologyConf struct {
 }
 
 func (p *nimbusProcessorGetTopologyConf) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err96 thrift.TException
+	var _write_err108 thrift.TException
 	args := NimbusGetTopologyConfArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -5976,22 +7738,22 @@ func (p *nimbusProcessorGetTopologyConf) Process(ctx context.Context, seqId int3
 					}
 				}
 			}
-			_exc97 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyConf: "+err2.Error())
+			_exc109 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyConf: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopologyConf", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err96 = thrift.WrapTException(err2)
+				_write_err108 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc97.Write(ctx, oprot); _write_err96 == nil && err2 != nil {
-				_write_err96 = thrift.WrapTException(err2)
+			if err2 := _exc109.Write(ctx, oprot); _write_err108 == nil && err2 != nil {
+				_write_err108 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err96 == nil && err2 != nil {
-				_write_err96 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err108 == nil && err2 != nil {
+				_write_err108 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err96 == nil && err2 != nil {
-				_write_err96 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err108 == nil && err2 != nil {
+				_write_err108 = thrift.WrapTException(err2)
 			}
-			if _write_err96 != nil {
+			if _write_err108 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err96,
+					WriteError:    _write_err108,
 					EndpointError: err,
 				}
 			}
@@ -6002,20 +7764,20 @@ func (p *nimbusProcessorGetTopologyConf) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopologyConf", thrift.REPLY, seqId); err2 != nil {
-		_write_err96 = thrift.WrapTException(err2)
+		_write_err108 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err96 == nil && err2 != nil {
-		_write_err96 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err108 == nil && err2 != nil {
+		_write_err108 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err96 == nil && err2 != nil {
-		_write_err96 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err108 == nil && err2 != nil {
+		_write_err108 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err96 == nil && err2 != nil {
-		_write_err96 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err108 == nil && err2 != nil {
+		_write_err108 = thrift.WrapTException(err2)
 	}
-	if _write_err96 != nil {
+	if _write_err108 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err96,
+			WriteError:    _write_err108,
 			EndpointError: err,
 		}
 	}
@@ -6027,7 +7789,7 @@ type nimbusProcessorGetTopology struct {
 }
 
 func (p *nimbusProcessorGetTopology) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err98 thrift.TException
+	var _write_err110 thrift.TException
 	args := NimbusGetTopologyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6090,22 +7852,22 @@ func (p *nimbusProcessorGetTopology) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc99 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopology: "+err2.Error())
+			_exc111 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopology: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopology", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err98 = thrift.WrapTException(err2)
+				_write_err110 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc99.Write(ctx, oprot); _write_err98 == nil && err2 != nil {
-				_write_err98 = thrift.WrapTException(err2)
+			if err2 := _exc111.Write(ctx, oprot); _write_err110 == nil && err2 != nil {
+				_write_err110 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err98 == nil && err2 != nil {
-				_write_err98 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err110 == nil && err2 != nil {
+				_write_err110 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err98 == nil && err2 != nil {
-				_write_err98 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err110 == nil && err2 != nil {
+				_write_err110 = thrift.WrapTException(err2)
 			}
-			if _write_err98 != nil {
+			if _write_err110 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err98,
+					WriteError:    _write_err110,
 					EndpointError: err,
 				}
 			}
@@ -6116,20 +7878,20 @@ func (p *nimbusProcessorGetTopology) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopology", thrift.REPLY, seqId); err2 != nil {
-		_write_err98 = thrift.WrapTException(err2)
+		_write_err110 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err98 == nil && err2 != nil {
-		_write_err98 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err110 == nil && err2 != nil {
+		_write_err110 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err98 == nil && err2 != nil {
-		_write_err98 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err110 == nil && err2 != nil {
+		_write_err110 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err98 == nil && err2 != nil {
-		_write_err98 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err110 == nil && err2 != nil {
+		_write_err110 = thrift.WrapTException(err2)
 	}
-	if _write_err98 != nil {
+	if _write_err110 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err98,
+			WriteError:    _write_err110,
 			EndpointError: err,
 		}
 	}
@@ -6141,7 +7903,7 @@ type nimbusProcessorActivate struct {
 }
 
 func (p *nimbusProcessorActivate) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err100 thrift.TException
+	var _write_err112 thrift.TException
 	args := NimbusActivateArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6204,22 +7966,22 @@ func (p *nimbusProcessorActivate) Process(ctx context.Context, seqId int32, ipro
 					}
 				}
 			}
-			_exc101 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing activate: "+err2.Error())
+			_exc113 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing activate: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "activate", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err100 = thrift.WrapTException(err2)
+				_write_err112 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc101.Write(ctx, oprot); _write_err100 == nil && err2 != nil {
-				_write_err100 = thrift.WrapTException(err2)
+			if err2 := _exc113.Write(ctx, oprot); _write_err112 == nil && err2 != nil {
+				_write_err112 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err100 == nil && err2 != nil {
-				_write_err100 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err112 == nil && err2 != nil {
+				_write_err112 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err100 == nil && err2 != nil {
-				_write_err100 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err112 == nil && err2 != nil {
+				_write_err112 = thrift.WrapTException(err2)
 			}
-			if _write_err100 != nil {
+			if _write_err112 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err100,
+					WriteError:    _write_err112,
 					EndpointError: err,
 				}
 			}
@@ -6228,20 +7990,20 @@ func (p *nimbusProcessorActivate) Process(ctx context.Context, seqId int32, ipro
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "activate", thrift.REPLY, seqId); err2 != nil {
-		_write_err100 = thrift.WrapTException(err2)
+		_write_err112 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err100 == nil && err2 != nil {
-		_write_err100 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err112 == nil && err2 != nil {
+		_write_err112 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err100 == nil && err2 != nil {
-		_write_err100 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err112 == nil && err2 != nil {
+		_write_err112 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err100 == nil && err2 != nil {
-		_write_err100 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err112 == nil && err2 != nil {
+		_write_err112 = thrift.WrapTException(err2)
 	}
-	if _write_err100 != nil {
+	if _write_err112 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err100,
+			WriteError:    _write_err112,
 			EndpointError: err,
 		}
 	}
@@ -6253,7 +8015,7 @@ type nimbusProcessorDeactivate struct {
 }
 
 func (p *nimbusProcessorDeactivate) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err102 thrift.TException
+	var _write_err114 thrift.TException
 	args := NimbusDeactivateArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6316,22 +8078,22 @@ func (p *nimbusProcessorDeactivate) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc103 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deactivate: "+err2.Error())
+			_exc115 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deactivate: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "deactivate", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err102 = thrift.WrapTException(err2)
+				_write_err114 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc103.Write(ctx, oprot); _write_err102 == nil && err2 != nil {
-				_write_err102 = thrift.WrapTException(err2)
+			if err2 := _exc115.Write(ctx, oprot); _write_err114 == nil && err2 != nil {
+				_write_err114 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err102 == nil && err2 != nil {
-				_write_err102 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err114 == nil && err2 != nil {
+				_write_err114 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err102 == nil && err2 != nil {
-				_write_err102 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err114 == nil && err2 != nil {
+				_write_err114 = thrift.WrapTException(err2)
 			}
-			if _write_err102 != nil {
+			if _write_err114 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err102,
+					WriteError:    _write_err114,
 					EndpointError: err,
 				}
 			}
@@ -6340,20 +8102,20 @@ func (p *nimbusProcessorDeactivate) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "deactivate", thrift.REPLY, seqId); err2 != nil {
-		_write_err102 = thrift.WrapTException(err2)
+		_write_err114 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err102 == nil && err2 != nil {
-		_write_err102 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err114 == nil && err2 != nil {
+		_write_err114 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err102 == nil && err2 != nil {
-		_write_err102 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err114 == nil && err2 != nil {
+		_write_err114 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err102 == nil && err2 != nil {
-		_write_err102 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err114 == nil && err2 != nil {
+		_write_err114 = thrift.WrapTException(err2)
 	}
-	if _write_err102 != nil {
+	if _write_err114 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err102,
+			WriteError:    _write_err114,
 			EndpointError: err,
 		}
 	}
@@ -6365,7 +8127,7 @@ type nimbusProcessorGetTopologyInfoWithOpts struct {
 }
 
 func (p *nimbusProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err104 thrift.TException
+	var _write_err116 thrift.TException
 	args := NimbusGetTopologyInfoWithOptsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -6428,22 +8190,22 @@ func (p *nimbusProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, se
 					}
 				}
 			}
-			_exc105 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyInfoWithOpts: "+err2.Error())
+			_exc117 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getTopologyInfoWithOpts: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "getTopologyInfoWithOpts", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err104 = thrift.WrapTException(err2)
+				_write_err116 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc105.Write(ctx, oprot); _write_err104 == nil && err2 != nil {
-				_write_err104 = thrift.WrapTException(err2)
+			if err2 := _exc117.Write(ctx, oprot); _write_err116 == nil && err2 != nil {
+				_write_err116 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err104 == nil && err2 != nil {
-				_write_err104 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err116 == nil && err2 != nil {
+				_write_err116 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err104 == nil && err2 != nil {
-				_write_err104 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err116 == nil && err2 != nil {
+				_write_err116 = thrift.WrapTException(err2)
 			}
-			if _write_err104 != nil {
+			if _write_err116 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err104,
+					WriteError:    _write_err116,
 					EndpointError: err,
 				}
 			}
@@ -6454,20 +8216,20 @@ func (p *nimbusProcessorGetTopologyInfoWithOpts) Process(ctx context.Context, se
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "getTopologyInfoWithOpts", thrift.REPLY, seqId); err2 != nil {
-		_write_err104 = thrift.WrapTException(err2)
+		_write_err116 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err104 == nil && err2 != nil {
-		_write_err104 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err116 == nil && err2 != nil {
+		_write_err116 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err104 == nil && err2 != nil {
-		_write_err104 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err116 == nil && err2 != nil {
+		_write_err116 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err104 == nil && err2 != nil {
-		_write_err104 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err116 == nil && err2 != nil {
+		_write_err116 = thrift.WrapTException(err2)
 	}
-	if _write_err104 != nil {
+	if _write_err116 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err104,
+			WriteError:    _write_err116,
 			EndpointError: err,
 		}
 	}

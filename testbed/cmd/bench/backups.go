@@ -32,7 +32,9 @@ func byPolicy(policy backup.Policy, model func() *backup.Model) func(*backup.Cas
 var allocators = []allocator{
 	{"Default", byPolicy(backup.Auto, backup.Shipped)},
 	{"The network alone", byPolicy(backup.DRL, backup.Shipped)},
-	{"The network, one decode", func(c *backup.Case, rng *rand.Rand) *simulator.Allocation { return backup.Shipped().Allocate(c, rng, 1) }},
+	{"The network, one decode", func(c *backup.Case, rng *rand.Rand) *simulator.Allocation {
+		return backup.Shipped().Allocate(c, rng, 1)
+	}},
 	{"The untrained network", byPolicy(backup.DRL, func() *backup.Model { return backup.Untrained(1) })},
 	{"The greedy rule", func(c *backup.Case, _ *rand.Rand) *simulator.Allocation { return c.Greedy() }},
 	{"The greedy rule and local search", byPolicy(backup.Greedy, backup.Shipped)},

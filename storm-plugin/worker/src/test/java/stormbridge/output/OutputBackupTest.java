@@ -13,7 +13,6 @@ import org.apache.storm.testing.TestWordSpout;
 import org.apache.storm.topology.TopologyBuilder;
 import org.apache.storm.trident.TridentTopology;
 import org.apache.storm.trident.testing.FeederBatchSpout;
-import org.apache.storm.tuple.Fields;
 import org.junit.jupiter.api.Test;
 
 class OutputBackupTest {

@@ -36,7 +36,7 @@ final class Meter {
     tasks = context.getComponentTasks(context.getThisComponentId()).size();
   }
 
-  private static LongBuffer map(Path path, int longs) {
+  static LongBuffer map(Path path, int longs) {
     try (FileChannel file =
         FileChannel.open(
             path, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE)) {

@@ -1,0 +1,3 @@
+config: {replaced: theirs}
+bolts:
+  - {id: write, className: com.example.WriteBetter, parallelism: 3}

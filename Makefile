@@ -4,11 +4,20 @@ MVN := mvn -B -q
 GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 sources = $(shell find $(1) -name target -prune -o -type f -print)
+BINARY := dist/stormbridge
+PREFIX ?= /usr/local
+ARCHES ?= amd64 arm64
 HARNESS_JAR := testbed/jvm/harness/target/harness.jar
 
-.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-backup bench-merge bench-verbs bench-probe bench-round bench-plan calibrate train train-allocator lint-python thrift clean help dist/stormbridge
+.PHONY: build demo test test-unit test-live testbed lint format fuzz bench bench-live bench-move bench-backup bench-merge bench-verbs bench-probe bench-round bench-plan calibrate train train-allocator lint-python thrift clean help dist install test-install test-versions chaos $(BINARY)
 
 build: dist/stormbridge dist/stormbridge-scheduler.jar ## The binary and both jars, in dist/
+
+dist: build ## Archives and .deb files for Linux, with checksums, in dist/release; needs dpkg-deb
+	deploy/package $(VERSION) $(ARCHES)
+
+install: build ## Install under PREFIX. It starts nothing
+	deploy/stage dist/stormbridge "$(DESTDIR)$(PREFIX)"
 
 demo: testbed ## Place and repair a topology on a real local Storm cluster
 	@go build -o .build/demo ./testbed/cmd/demo
@@ -23,6 +32,21 @@ test-unit: ## The tests that need no cluster
 test-live: testbed ## The tests on real Storm
 	go test -race -count=1 -timeout 18m -v -skip TestAgainstRAS ./testbed
 	go test -count=1 -v -run TestAgainstRAS ./testbed
+
+test-install: testbed ## Follow docs/install.md from a .deb, an archive and a clone, in namespaces; needs root and 8 minutes
+	go test -tags long -count=1 -timeout 30m -v -run TestInstall ./testbed
+
+STORMS ?= 2.4.0 2.6.4 2.8.3
+test-versions: testbed ## The smoke test on each of STORMS, with the same jars; 4 minutes
+	for version in $(STORMS); do for module in harness samples; do \
+	  $(MVN) -f testbed/jvm -pl $$module -Dstorm.version=$$version dependency:copy-dependencies -DincludeScope=runtime \
+	    -DoutputDirectory=$(CURDIR)/.build/storm-$$version/$$module || exit; \
+	done; done
+	go test -tags long -count=1 -timeout 30m -v -run TestStormVersions ./testbed -storms '$(STORMS)'
+
+chaos: testbed ## Half an hour of seeded faults on real Storm with two Nimbuses; needs root. ARGS=-h says more
+	@go build -o .build/chaos ./testbed/cmd/chaos
+	@.build/chaos $(ARGS)
 
 testbed: build $(HARNESS_JAR)
 
@@ -116,11 +140,18 @@ clean: ## Remove all that was built
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
 
-dist/stormbridge:
+$(BINARY):
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $@ ./cmd/stormbridge
 
-dist/stormbridge-scheduler.jar: $(call sources,storm-plugin) cluster/scheduling-keys.txt
-	$(MVN) -f storm-plugin -Dmaven.test.skip package
+# It changes only with the version, so that the jars are not built again for nothing.
+.build/version: FORCE
+	@mkdir -p .build
+	@echo $(VERSION) | cmp -s - $@ || echo $(VERSION) > $@
+
+FORCE:
+
+dist/stormbridge-scheduler.jar: $(call sources,storm-plugin) cluster/scheduling-keys.txt .build/version
+	$(MVN) -f storm-plugin -Dmaven.test.skip -Dstormbridge.version=$(VERSION) package
 	mkdir -p dist
 	cp storm-plugin/worker/target/stormbridge-worker.jar storm-plugin/scheduler/target/stormbridge-scheduler.jar dist
 

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"stormbridge/agent/copyfile"
+	"stormbridge/internal/tlsfile"
 	"stormbridge/internal/tokenfile"
 	"stormbridge/nimbusclient"
 )
@@ -38,8 +39,10 @@ type Options struct {
 	// Host is as its supervisor names it, and Address is where others reach the agent.
 	Host, Address  string
 	Dir, TokenFile string
-	Registry       Registry
-	Log            logrus.FieldLogger
+	// CAFile is set if agents speak TLS.
+	CAFile   string
+	Registry Registry
+	Log      logrus.FieldLogger
 	// Beat is a second, but in tests. Every wait is a multiple of it.
 	Beat time.Duration
 }
@@ -79,8 +82,13 @@ func Open(options Options) (*Agent, error) {
 		return nil, errors.Join(fmt.Errorf("another agent is using %s: %w", options.Dir, err), lock.Close())
 	}
 	a := &Agent{Options: options, dirLock: lock, keepers: map[string]*keeper{}, compactions: make(chan *keeper, 1024)}
+	transport, err := tlsfile.Transport(options.CAFile)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	transport.DialContext, transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = (&net.Dialer{Timeout: 2 * a.Beat}).DialContext, 64, 30*a.Beat
 	a.client = &http.Client{
-		Transport:     &http.Transport{DialContext: (&net.Dialer{Timeout: 2 * a.Beat}).DialContext, MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * a.Beat},
+		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	for _, name := range a.filesEnding(copyfile.PartialSuffix) {
@@ -95,7 +103,7 @@ func (a *Agent) Serve(ctx context.Context, listener net.Listener) error {
 	defer a.client.CloseIdleConnections()
 	group, ctx := errgroup.WithContext(ctx)
 	a.life = ctx
-	server := &http.Server{Handler: a.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	server := &http.Server{Handler: a.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, ErrorLog: tlsfile.ErrorLog(a.Log)}
 	group.Go(func() error { return server.Serve(listener) })
 	group.Go(func() error { <-ctx.Done(); return server.Close() })
 	for _, work := range []func(){a.announceUntilDone, a.tendUntilDone, a.sweepUntilDone, a.compactUntilDone} {

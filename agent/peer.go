@@ -61,7 +61,7 @@ func (p *peer) call(method, path string, query url.Values, body *copyfile.Reader
 	ctx, cancel := context.WithTimeout(p.life, 5*p.Beat+time.Duration(bytes/leastBytesPerSec)*time.Second)
 	defer cancel()
 	query.Set("epoch", fmt.Sprint(p.epoch))
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+p.address+"/v1/copies/"+p.key+path+"?"+query.Encode(), nil)
+	request, err := http.NewRequestWithContext(ctx, method, nimbusclient.Security{CAFile: p.CAFile}.Scheme()+"://"+p.address+"/v1/copies/"+p.key+path+"?"+query.Encode(), nil)
 	if err != nil {
 		return err
 	}

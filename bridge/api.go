@@ -16,6 +16,7 @@ import (
 	"stormbridge/cluster"
 	"stormbridge/control"
 	"stormbridge/insight"
+	"stormbridge/nimbusclient"
 )
 
 // Order is what every write may say.
@@ -168,7 +169,9 @@ func (d *Daemon) addReads(api huma.API) {
 		return d.decisions.replay(in.PlanID)
 	})
 	operation(api, http.MethodGet, "doctor", "", "Check the install, as the daemon's host sees it", func(ctx context.Context, _ *struct{}) ([]doctor.Check, error) {
-		return doctor.Examine(ctx, d.conf.Path, ""), nil
+		running := d.runningVersions()
+		ask := func(context.Context, nimbusclient.Conf) (doctor.Versions, error) { return running, nil }
+		return doctor.Examine(ctx, d.conf.Path, "", doctor.Self{Version: running.Daemon, AskDaemon: ask}), nil
 	})
 }
 

@@ -241,16 +241,16 @@ func TestTheToken(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(path, nil, 0o600))
 	assert.Equal(t, http.StatusInternalServerError, s.call("POST", "/v1/rounds", snapshotOf(""), "Authorization", "Bearer ").Code)
-	_, err := Listen(t.Context(), "127.0.0.1:0", path)
+	_, err := Listen(t.Context(), "127.0.0.1:0", path, nimbusclient.Security{})
 	require.ErrorContains(t, err, "want one line of 16 to 512")
 }
 
 func TestOnlyLoopbackIsOpenedWithoutAToken(t *testing.T) {
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		_, err := Listen(t.Context(), address, "")
+		_, err := Listen(t.Context(), address, "", nimbusclient.Security{})
 		require.ErrorContains(t, err, "needs a token")
 	}
-	listener, err := Listen(t.Context(), "127.0.0.1:0", "")
+	listener, err := Listen(t.Context(), "127.0.0.1:0", "", nimbusclient.Security{})
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
 }

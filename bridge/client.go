@@ -14,8 +14,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"stormbridge/bridge/doctor"
 	"stormbridge/cluster"
 	"stormbridge/insight"
+	"stormbridge/internal/tlsfile"
 	"stormbridge/internal/tokenfile"
 	"stormbridge/nimbusclient"
 )
@@ -41,6 +43,15 @@ func (c Client) Post(ctx context.Context, path string, order any) ([]byte, error
 	return c.call(ctx, http.MethodPost, path, insight.Encoded(order), c.Conf.TokenFile)
 }
 
+// Versions are the daemon's, and that of the shim that last called it.
+func (c Client) Versions(ctx context.Context) (versions doctor.Versions, err error) {
+	text, err := c.Get(ctx, "/v1/versions")
+	if err == nil {
+		err = json.Unmarshal(text, &versions)
+	}
+	return versions, err
+}
+
 // Snapshot is the daemon's last round, with all that it has measured.
 func (c Client) Snapshot(ctx context.Context) (*cluster.Snapshot, error) {
 	text, err := c.Get(ctx, "/v1/snapshot")
@@ -62,8 +73,12 @@ func (c Client) call(ctx context.Context, method, pathAndQuery string, body []by
 		}
 		request.Header.Set("Authorization", "Bearer "+string(token))
 	}
-	// A transport of its own uses no proxy, which would see the token.
-	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Minute}).Do(request)
+	transport, err := tlsfile.Transport(c.Conf.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	transport.DisableKeepAlives = true
+	response, err := (&http.Client{Transport: transport, Timeout: 10 * time.Minute}).Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the daemon; check stormbridge.url: %w", err)
 	}

@@ -5,6 +5,7 @@ package bridge
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -18,10 +19,12 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
+	"stormbridge/bridge/doctor"
 	"stormbridge/bridge/measure"
 	"stormbridge/bridge/profiles"
 	"stormbridge/cluster"
 	"stormbridge/control"
+	"stormbridge/internal/tlsfile"
 	"stormbridge/internal/tokenfile"
 	"stormbridge/nimbusclient"
 	"stormbridge/scheduler"
@@ -56,6 +59,7 @@ type Daemon struct {
 	lastRound   *cluster.Snapshot
 	lastRoundAt time.Time
 	shown       shown
+	versions    doctor.Versions
 	// view has the workers whose probes may report.
 	view *cluster.Snapshot
 	// state is nil while ZooKeeper cannot be read.
@@ -93,7 +97,7 @@ func (d *Daemon) PlaceBy(placers scheduler.Placers) {
 
 // Listen opens the daemon's port. Whoever reaches it can write in the assignment log, so any address but
 // loopback needs a token.
-func Listen(ctx context.Context, address, tokenFile string) (net.Listener, error) {
+func Listen(ctx context.Context, address, tokenFile string, security nimbusclient.Security) (net.Listener, error) {
 	if tokenFile != "" {
 		if _, err := tokenfile.Read(tokenFile); err != nil {
 			return nil, err
@@ -107,7 +111,15 @@ func Listen(ctx context.Context, address, tokenFile string) (net.Listener, error
 		return nil, fmt.Errorf("%s is not a loopback address, so it needs a token: "+
 			"put one in a file that Nimbus and the daemon can read, and name that in stormbridge.token.file", address)
 	}
-	return new(net.ListenConfig).Listen(ctx, "tcp", resolved.String())
+	secured, err := security.Server()
+	if err != nil && security.CAFile != "" {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", resolved.String())
+	if err == nil && security.CAFile != "" {
+		listener = tls.NewListener(listener, secured)
+	}
+	return listener, err
 }
 
 // Serve answers on the listeners, watches the cluster and measures it, until the context ends. The probes'
@@ -129,7 +141,7 @@ func (d *Daemon) Serve(ctx context.Context, listener, probeListener net.Listener
 	go d.reviewUntilDone(ctx) // These two are not waited for, since a search can take long.
 	go d.adviseUntilDone(ctx)
 	serve := func(listener net.Listener, handler http.Handler) {
-		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute, ErrorLog: tlsfile.ErrorLog(d.log)}
 		group.Go(func() error { return server.Serve(listener) })
 		group.Go(func() error {
 			<-ctx.Done()

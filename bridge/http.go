@@ -25,6 +25,7 @@ func (d *Daemon) Handler() http.Handler {
 	mux.Handle("POST /v1/changes", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.answerChanges))
 	mux.Handle("POST /v1/reports", d.endpoint(d.authorise, cluster.MaxSnapshotBytes, d.takeReport))
 	mux.Handle("GET /v1/snapshot", d.endpoint(d.authoriseOperator, 0, d.giveSnapshot))
+	mux.Handle("GET /v1/versions", d.endpoint(d.authoriseOperator, 0, func(*http.Request, []byte) (any, error) { return d.runningVersions(), nil }))
 	operators := http.NewServeMux()
 	d.NewAPI(operators)
 	operators.Handle("GET /metrics", d.metrics.handler())

@@ -94,6 +94,7 @@ var errUnknownBase = statusError{http.StatusConflict, errors.New("base: the daem
 func (d *Daemon) answer(r *http.Request, round shown) (any, error) {
 	startedAt := time.Now()
 	d.metrics.noteFallbacks(r)
+	d.noteShimVersion(r)
 	d.mu.Lock()
 	findings := d.health.Observe(round.snapshot, startedAt)
 	d.mu.Unlock()

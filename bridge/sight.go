@@ -69,7 +69,7 @@ func (d *Daemon) observe(state *control.State) (control.Observation, *sight, err
 		return o, nil, notLeading(state)
 	}
 	o.Snapshot, o.RoundAt, o.RoundPeriod, o.Calm, o.ShimKeepsLeases = seen.snapshot.ForMeasurements(), seen.at, seen.period(), seen.calm, seen.keepsLeases
-	if state != nil {
+	if o.CannotPause = d.conf.ThriftObstacle(); state != nil {
 		state.Overlay(o.Snapshot)
 	}
 	// A supervisor asks Nimbus at a fixed period, and a worker asks its supervisor.

@@ -34,6 +34,7 @@ func (d *Daemon) OpenStateDir(folder, version string) (io.Closer, error) {
 		return nil, err
 	}
 	d.decisions.stateDir, d.decisions.version = folder, version
+	d.versions.Daemon = version
 	d.OpenProfiles(filepath.Join(folder, profiles.FileName))
 	return d.history.open(folder), nil
 }

@@ -18,6 +18,7 @@ const (
 	HeldCooldown cluster.Code = "cooldown"
 	HeldSettling cluster.Code = "settling"
 	HeldLoss     cluster.Code = "would_lose"
+	HeldNoThrift cluster.Code = "no_thrift"
 	HeldNoLease  cluster.Code = "no_lease"
 	HeldStale    cluster.Code = "stale_plan"
 )
@@ -95,8 +96,10 @@ func (t *Turn) forbidden(m *cluster.Move, acceptsLoss bool) cluster.Reason {
 		return wouldLose(m, m.Loses)
 	case t.Moving != nil:
 		return cluster.Because(HeldBusy, "%s is moving, and one topology moves at a time", t.Moving.Move.Topology)
+	case t.CannotPause != nil:
+		return cluster.Because(HeldNoThrift, "the daemon cannot pause it: %v", t.CannotPause)
 	case !t.ShimKeepsLeases:
-		return cluster.Because(HeldNoLease, "the shim could not end a pause by itself: it is of an older release, or cannot read ZooKeeper; see nimbus.log")
+		return cluster.Because(HeldNoLease, "the shim could not end a pause by itself: it is of an older release, or cannot read ZooKeeper or call Nimbus; see nimbus.log")
 	case t.since(t.RoundAt) > 3*t.RoundPeriod+time.Second:
 		return cluster.Because(HeldStale, "Nimbus has stopped calling this daemon")
 	}

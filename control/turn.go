@@ -36,6 +36,8 @@ type Observation struct {
 	Applied, Rejected string
 	// ShimKeepsLeases is set if the shim can end a pause.
 	ShimKeepsLeases bool
+	// CannotPause is why the daemon has no way to call Nimbus, if so.
+	CannotPause error
 	// ProbePeriod is 0 without probes. RouteDelay is the longest that a worker can take to learn of a move.
 	ProbePeriod, RouteDelay time.Duration
 

@@ -48,16 +48,17 @@ type world struct {
 	inactiveAt   map[string]time.Time
 	firstShapes  map[string]string
 
-	health   control.Health
-	stored   []byte
-	verdicts map[string]cluster.Verdict
-	due      *cluster.Move
-	applied  string
-	resumed  bool
+	health            control.Health
+	stored            []byte
+	verdicts          map[string]cluster.Verdict
+	due               *cluster.Move
+	applied, rejected string
+	resumed           bool
 	// measure changes a round's figures.
 	measure func(*cluster.Snapshot)
 	events  []control.Event
 	moves   []made
+	rounds  int
 }
 
 type made struct {
@@ -112,6 +113,7 @@ func (w *world) kill(isDead func(*cluster.Topology, cluster.Worker) bool) {
 
 func (w *world) round() {
 	const launchTime = 2 * time.Minute
+	w.rounds++
 	w.kill(func(t *cluster.Topology, worker cluster.Worker) bool {
 		return !w.isUp(t, worker) && w.now.Sub(w.startedAt[worker.Slot]) >= launchTime
 	})
@@ -129,11 +131,13 @@ func (w *world) round() {
 	plan, err := scheduler.CheckedRound(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed})
 	require.NoError(w.t, err)
 	w.seen, w.plan, w.roundAt, w.applied = snapshot.After(plan).ForMeasurements(), plan, w.now, ""
-	if w.health.OverlayForMoves(w.seen, w.now); w.due != nil && !w.due.IsMade(snapshot.Topology(w.due.TopologyID).Workers) {
+	if w.health.OverlayForMoves(w.seen, w.now); w.due != nil && snapshot.Topology(w.due.TopologyID) != nil && !w.due.IsMade(snapshot.Topology(w.due.TopologyID).Workers) {
 		require.NotZero(w.t, w.inactiveAt[w.due.TopologyID], "a topology must be paused while it moves")
-		plan, err = plan.With(snapshot, w.due)
-		require.NoError(w.t, err)
-		w.applied, w.moves = plan.ID, append(w.moves, made{w.due, w.now})
+		if moved, err := plan.With(snapshot, w.due); err != nil {
+			w.rejected = w.due.ID
+		} else {
+			plan, w.applied, w.moves = moved, moved.ID, append(w.moves, made{w.due, w.now})
+		}
 	}
 	for i, p := range plan.Topologies {
 		for _, worker := range cluster.Missing(p.Workers, w.nimbus.Topologies[i].Workers) {
@@ -157,7 +161,7 @@ func (w *world) review() {
 // turn starts from the stored bytes, so a daemon could be killed between any two.
 func (w *world) turn() *control.Turn {
 	turn := &control.Turn{State: w.state(), Observation: control.Observation{
-		Now: w.now, Snapshot: w.seen.ForMeasurements(), RoundAt: w.roundAt, RoundPeriod: roundPeriod, Calm: w.health.Calm(), Applied: w.applied,
+		Now: w.now, Snapshot: w.seen.ForMeasurements(), RoundAt: w.roundAt, RoundPeriod: roundPeriod, Calm: w.health.Calm(), Applied: w.applied, Rejected: w.rejected,
 		Statuses: map[string]control.Status{}, Paces: map[string]control.Pace{}, ShimKeepsLeases: true, LeaseHeld: true, Resumed: w.resumed,
 		ProbePeriod: 10 * time.Second, RouteDelay: 21 * time.Second,
 	}}

@@ -18,20 +18,16 @@ import (
 	"stormbridge/cluster"
 )
 
-const (
-	maxConfBytes    = 4 << 20
-	simpleTransport = "org.apache.storm.security.auth.SimpleTransportPlugin"
-)
+const maxConfBytes = 4 << 20
 
-// Conf is what stormbridge takes from an operator's storm.yaml. The rest, with its passwords, is not kept.
+// Conf is what stormbridge takes from an operator's storm.yaml. The rest is not kept.
 type Conf struct {
 	NimbusSeeds      []string
 	NimbusPort       int
 	ZooKeeperServers []string
 	ZooKeeperPort    int
 	ZooKeeperRoot    string
-	ThriftTransport  string
-	ThriftTLS        bool
+	Security
 
 	// DaemonURL is where the shim calls the daemon, and TokenFile the path of the token that both use.
 	DaemonURL *url.URL
@@ -62,7 +58,7 @@ type Conf struct {
 // DefaultConf has Storm's defaults, and ours.
 func DefaultConf() Conf {
 	return Conf{
-		NimbusSeeds: []string{"localhost"}, NimbusPort: 6627, ThriftTransport: simpleTransport,
+		NimbusSeeds: []string{"localhost"}, NimbusPort: 6627,
 		ZooKeeperServers: []string{"localhost"}, ZooKeeperPort: 2181, ZooKeeperRoot: "/storm",
 		DaemonURL: &url.URL{Scheme: "http", Host: "127.0.0.1:6680"}, ProbePort: 6681, StatsPeriod: time.Minute,
 		ProbePeriod: 10 * time.Second, RefreshPeriod: 10 * time.Second, HeartbeatPeriod: 5 * time.Second,
@@ -110,6 +106,11 @@ func (c *Conf) parse(text []byte) error {
 			return fmt.Errorf("line %d: %s: %w", key.Line, key.Value, err)
 		}
 	}
+	if c.DaemonURL.Scheme == "https" && c.CAFile == "" {
+		return errors.New("stormbridge.url has https, so stormbridge.tls.ca.file must name the authority of the daemon's certificate")
+	} else if c.CAFile != "" && c.DaemonURL.Scheme != "https" {
+		return errors.New("stormbridge.tls.ca.file switches TLS on, so set stormbridge.url to https://HOST:PORT, with a host that the certificate names")
+	}
 	return nil
 }
 
@@ -118,11 +119,14 @@ var shimKeys = []string{
 	"stormbridge.replaces", "stormbridge.url", "stormbridge.token.file", "stormbridge.deadline.ms",
 	"stormbridge.probe.hosts", "stormbridge.probe.port", "stormbridge.probe.token.file", "stormbridge.probe.period.secs",
 	"stormbridge.agent.port", "stormbridge.agent.token.file", "stormbridge.backup.keep.hours",
+	"stormbridge.tls.ca.file", "stormbridge.tls.cert.file", "stormbridge.tls.key.file", "stormbridge.nimbus.ca.file",
 }
 
 func (c *Conf) set(key string, value *yaml.Node) error {
 	if value.Tag == "!!null" {
 		return nil
+	} else if isKnown, err := c.Security.set(key, value); isKnown {
+		return err
 	}
 	switch key {
 	case "nimbus.seeds":
@@ -139,10 +143,6 @@ func (c *Conf) set(key string, value *yaml.Node) error {
 		if decode(value, &c.ZooKeeperRoot, "") != nil || !strings.HasPrefix(c.ZooKeeperRoot, "/") {
 			return errors.New("want a path that starts with /")
 		}
-	case "storm.thrift.transport":
-		return decode(value, &c.ThriftTransport, "a class name")
-	case "nimbus.thrift.client.use.tls":
-		return decode(value, &c.ThriftTLS, "true or false")
 	case "stormbridge.token.file":
 		return decode(value, &c.TokenFile, "the path of a file")
 	case "stormbridge.probe.token.file":
@@ -251,8 +251,8 @@ func decodeHosts(node *yaml.Node, hosts *[]string) error {
 // SetURL vets the daemon's.
 func (c *Conf) SetURL(text string) (err error) {
 	c.DaemonURL, err = url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
-	if err != nil || c.DaemonURL.Scheme != "http" || c.DaemonURL.Port() == "" || c.DaemonURL.Hostname() == "" || c.DaemonURL.Path != "" || c.DaemonURL.User != nil {
-		return errors.New("want http://HOST:PORT")
+	if err != nil || c.DaemonURL.Scheme != "http" && c.DaemonURL.Scheme != "https" || c.DaemonURL.Port() == "" || c.DaemonURL.Hostname() == "" || c.DaemonURL.Path != "" || c.DaemonURL.User != nil {
+		return errors.New("want http://HOST:PORT, or https")
 	}
 	return nil
 }

@@ -1,10 +1,12 @@
 package nimbusclient
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unicode/utf16"
 
 	"stormbridge/cluster"
@@ -20,6 +22,8 @@ type Graph struct {
 	Streams []cluster.Stream
 	// Operators are digests, in which to look for work that other topologies do too.
 	Operators []cluster.Operator
+	// WorkerJarUses says what its workers need our jar for.
+	WorkerJarUses []string
 }
 
 // Graph reads a topology's components, ackers included, and its streams.
@@ -37,8 +41,23 @@ func (n *Nimbus) Graph(ctx context.Context, topologyID string) (*Graph, error) {
 		return nil, n.fault("getTopology", err)
 	}
 	graph := newGraph(topology, conf)
-	graph.Operators = runningOperators(topology, confText)
+	graph.Operators, graph.WorkerJarUses = runningOperators(topology, confText), workerJarUses(topology, conf)
 	return graph, nil
+}
+
+func workerJarUses(topology *stormthrift.StormTopology, conf map[string]any) (uses []string) {
+	for use, key := range map[string]string{"the probe": "topology.auto.task.hooks", "state backup": cluster.KeyStateProvider} {
+		if value := fmt.Sprint(conf[key]); strings.Contains(value, "stormbridge.worker.") || strings.Contains(value, "stormbridge.state.") {
+			uses = append(uses, use)
+		}
+	}
+	for _, spec := range Specs(topology) {
+		if spec.ComponentObject != nil && bytes.Contains(spec.ComponentObject.SerializedJava, []byte("stormbridge.output.")) {
+			uses = append(uses, "output backup")
+		}
+	}
+	slices.Sort(uses)
+	return slices.Compact(uses)
 }
 
 func newGraph(topology *stormthrift.StormTopology, conf map[string]any) *Graph {

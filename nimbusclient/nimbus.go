@@ -1,12 +1,15 @@
 package nimbusclient
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,34 +40,47 @@ type Nimbus struct {
 
 // DialLeader asks each Nimbus in turn who leads: the seeds, and then those in the state, which may be nil.
 func DialLeader(ctx context.Context, conf Conf, state *State) (*Nimbus, error) {
-	if conf.ThriftTLS || conf.ThriftTransport != simpleTransport {
-		return nil, errors.New("the conf secures Nimbus's Thrift port with TLS or SASL, which stormbridge does not speak")
+	secured, err := conf.nimbusTLS()
+	if err != nil {
+		return nil, err
 	}
+	d, portKey := dialler{secured, conf.nimbusTLSPort}, "nimbus.thrift.port"
 	candidates := addresses(conf.NimbusSeeds, conf.NimbusPort)
 	if state != nil {
-		for _, address := range slices.Sorted(maps.Values(state.Nimbuses)) {
-			if !slices.Contains(candidates, address) {
-				candidates = append(candidates, address)
-			}
-		}
+		candidates = append(candidates, slices.Sorted(maps.Values(state.Nimbuses))...)
 	}
-	var faults []string
+	var faults, tried []string
 	for _, address := range candidates {
-		leader, err := dialLeaderThrough(ctx, address)
+		if host, _, _ := net.SplitHostPort(address); secured != nil {
+			address, portKey = net.JoinHostPort(host, strconv.Itoa(d.tlsPort)), "nimbus.thrift.tls.port"
+		}
+		if slices.Contains(tried, address) {
+			continue
+		}
+		leader, err := d.dialLeaderThrough(ctx, address)
 		if err == nil {
 			return leader, nil
 		}
-		faults = append(faults, err.Error())
+		faults, tried = append(faults, err.Error()), append(tried, address)
 	}
-	return nil, fmt.Errorf("no Nimbus leader found; check nimbus.seeds and nimbus.thrift.port: %s", strings.Join(faults, "; "))
+	return nil, fmt.Errorf("no Nimbus leader found; check nimbus.seeds and %s: %s", portKey, strings.Join(faults, "; "))
 }
 
-func dialLeaderThrough(ctx context.Context, address string) (*Nimbus, error) {
-	asked, err := dial(ctx, address)
+// dialler calls the plain port unless it has TLS settings.
+type dialler struct {
+	tls     *tls.Config
+	tlsPort int
+}
+
+func (d dialler) dialLeaderThrough(ctx context.Context, address string) (*Nimbus, error) {
+	asked, err := d.dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}
 	leader, err := asked.client.GetLeader(ctx)
+	if err == nil && d.tls != nil {
+		leader.Port = cmp.Or(leader.TLSPort, int32(d.tlsPort))
+	}
 	if err == nil && thriftAddress(leader) == address {
 		return asked, nil
 	}
@@ -72,16 +88,25 @@ func dialLeaderThrough(ctx context.Context, address string) (*Nimbus, error) {
 	if err != nil {
 		return nil, asked.fault("getLeader", err)
 	}
-	return dial(ctx, thriftAddress(leader))
+	return d.dial(ctx, thriftAddress(leader))
 }
 
-func dial(ctx context.Context, address string) (*Nimbus, error) {
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
+func (d dialler) dial(ctx context.Context, address string) (*Nimbus, error) {
+	plain := &net.Dialer{Timeout: connectTimeout}
+	dial := plain.DialContext
+	if d.tls != nil {
+		dial = (&tls.Dialer{NetDialer: plain, Config: d.tls}).DialContext
+	}
+	conn, err := dial(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	config := &thrift.TConfiguration{SocketTimeout: callTimeout, MaxFrameSize: maxReplyBytes, MaxMessageSize: maxReplyBytes}
-	protocol := thrift.NewTBinaryProtocolConf(thrift.NewTFramedTransportConf(thrift.NewTSocketFromConnConf(conn, config), config), config)
+	var transport thrift.TTransport = thrift.NewTFramedTransportConf(thrift.NewTSocketFromConnConf(conn, config), config)
+	if d.tls != nil { // That port has no frames.
+		transport = thrift.NewTBufferedTransport(thrift.NewTSSLSocketFromConnConf(conn, config), 64<<10)
+	}
+	protocol := thrift.NewTBinaryProtocolConf(transport, config)
 	stopWaiting := context.AfterFunc(ctx, func() { _ = conn.Close() }) // Thrift does not watch the context itself.
 	return &Nimbus{
 		Address: address,

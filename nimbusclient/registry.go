@@ -112,7 +112,7 @@ var ErrChanged = errors.New("someone else has changed it meanwhile")
 
 // Registry is what agents and the daemon keep in ZooKeeper about backups. It is safe for concurrent use.
 type Registry struct {
-	conn *zk.Conn
+	conn *connection
 	conf Conf
 }
 
@@ -123,7 +123,7 @@ func (c Conf) registryRoot() string { return path.Join(c.OwnRoot(), "backups") }
 
 // OpenRegistry connects in the background, and again whenever it must.
 func OpenRegistry(conf Conf) (*Registry, error) {
-	conn, err := connect(conf, agentSession)
+	conn, err := connect(conf, agentSession, nil)
 	return &Registry{conn, conf}, err
 }
 
@@ -207,7 +207,7 @@ func (r *Registry) Write(folder, name string, value any, over Revision) (Revisio
 	var stat *zk.Stat
 	if over == (Revision{}) {
 		var now []byte
-		if err = create(r.conn, nodePath, payload, zk.FlagPersistent); err == nil {
+		if err = r.conn.create(nodePath, payload, zk.FlagPersistent); err == nil {
 			if now, stat, err = r.conn.Get(nodePath); err == nil && !bytes.Equal(now, payload) {
 				err = ErrChanged
 			}
@@ -251,14 +251,12 @@ func (r *Registry) List(folder string) ([]string, error) {
 
 // Birth is when the registry was made, which it is now if need be. It changes only if ZooKeeper is wiped.
 func (r *Registry) Birth() (int64, error) {
-	// Where Storm's own tree cannot be read, ZooKeeper is secured, and anyone could write to a root of ours.
-	stormPath := path.Join(r.conf.ZooKeeperRoot, topologiesFolder)
-	if _, _, err := r.conn.Children(stormPath); errors.Is(err, zk.ErrNoAuth) {
-		return 0, r.fault(stormPath, err)
+	if err := r.conn.guard(r.conf); err != nil {
+		return 0, r.fault(r.path(), err)
 	}
 	exists, stat, err := r.conn.Exists(r.path())
 	if err == nil && !exists {
-		if err = create(r.conn, r.path(), nil, zk.FlagPersistent); err == nil || errors.Is(err, zk.ErrNodeExists) {
+		if err = r.conn.create(r.path(), nil, zk.FlagPersistent); err == nil || errors.Is(err, zk.ErrNodeExists) {
 			return r.Birth()
 		}
 	}
@@ -276,12 +274,12 @@ func (r *Registry) Announce(p Presence) error {
 	switch {
 	case err != nil:
 	case errors.Is(unread, zk.ErrNoNode):
-		err = create(r.conn, nodePath, payload, zk.FlagEphemeral)
+		err = r.conn.create(nodePath, payload, zk.FlagEphemeral)
 	case unread != nil:
 		err = unread
 	case stat.EphemeralOwner != r.conn.SessionID():
 		_, err = r.conn.Multi(&zk.DeleteRequest{Path: nodePath, Version: stat.Version},
-			&zk.CreateRequest{Path: nodePath, Data: payload, Acl: zk.WorldACL(zk.PermAll), Flags: zk.FlagEphemeral})
+			&zk.CreateRequest{Path: nodePath, Data: payload, Acl: r.conn.acl, Flags: zk.FlagEphemeral})
 	case !bytes.Equal(old, payload):
 		_, err = r.conn.Set(nodePath, payload, stat.Version)
 	}

@@ -21,8 +21,11 @@ var ErrOvertaken = errors.New("another daemon has taken over")
 // for each topology that is paused, which holds the lease's seconds, or 0 once a shim is ending it. It is not safe for
 // concurrent use.
 type Store struct {
-	conn *zk.Conn
+	conn *connection
+	conf Conf
 	root string
+	// isGuarded is set once the root is known to be as safe as Storm's.
+	isGuarded bool
 	// stat is that of the state as last read or written, or nil if there is none.
 	stat  *zk.Stat
 	state []byte
@@ -33,13 +36,8 @@ func (c Conf) OwnRoot() string { return path.Join("/stormbridge", c.ZooKeeperRoo
 
 // OpenStore connects in the background, and again whenever it must.
 func OpenStore(conf Conf) (*Store, error) {
-	conn, err := connect(conf, sessionTimeout)
-	return &Store{conn: conn, root: conf.OwnRoot()}, err
-}
-
-func connect(conf Conf, timeout time.Duration) (*zk.Conn, error) {
-	conn, _, err := zk.Connect(addresses(conf.ZooKeeperServers, conf.ZooKeeperPort), timeout, zk.WithHostProvider(&hostRing{}), zk.WithLogger(silent{}))
-	return conn, err
+	conn, err := connect(conf, sessionTimeout, nil)
+	return &Store{conn: conn, conf: conf, root: conf.OwnRoot()}, err
 }
 
 // Close ends the connection.
@@ -58,8 +56,13 @@ func (s *Store) fault(nodePath string, err error) error {
 // Load gives the state, which is empty before the first Save.
 func (s *Store) Load() ([]byte, error) {
 	nodePath := path.Join(s.root, "state")
+	if !s.isGuarded {
+		if err := s.conn.guard(s.conf); err != nil {
+			return nil, fmt.Errorf("ZooKeeper's %s: %w", s.root, explain(err, s.root))
+		}
+	}
 	exists, stat, err := s.conn.Exists(nodePath)
-	switch {
+	switch s.isGuarded = err == nil; {
 	case err != nil:
 	case !exists:
 		s.stat, s.state = nil, nil
@@ -78,22 +81,11 @@ func (s *Store) Load() ([]byte, error) {
 func (s *Store) Save(state []byte) (err error) {
 	nodePath := path.Join(s.root, "state")
 	if s.stat == nil {
-		err = create(s.conn, nodePath, packed(state), zk.FlagPersistent)
+		err = s.conn.create(nodePath, packed(state), zk.FlagPersistent)
 	} else {
 		_, err = s.conn.Set(nodePath, packed(state), s.stat.Version)
 	}
 	return s.fault(nodePath, err)
-}
-
-// create makes the node's parents too.
-func create(conn *zk.Conn, nodePath string, data []byte, flags int32) error {
-	_, err := conn.Create(nodePath, data, flags, zk.WorldACL(zk.PermAll))
-	if errors.Is(err, zk.ErrNoNode) {
-		if err = create(conn, path.Dir(nodePath), nil, zk.FlagPersistent); err == nil || errors.Is(err, zk.ErrNodeExists) {
-			_, err = conn.Create(nodePath, data, flags, zk.WorldACL(zk.PermAll))
-		}
-	}
-	return err
 }
 
 var leaseSecs = []byte(strconv.Itoa(int(LeaseTime.Seconds())))
@@ -104,7 +96,7 @@ func (s *Store) leasePath(topologyID string) string {
 
 // TakeLease must come before the topology is paused.
 func (s *Store) TakeLease(topologyID string) error {
-	err := create(s.conn, s.leasePath(topologyID), leaseSecs, zk.FlagPersistent)
+	err := s.conn.create(s.leasePath(topologyID), leaseSecs, zk.FlagPersistent)
 	if errors.Is(err, zk.ErrNodeExists) {
 		_, err = s.conn.Set(s.leasePath(topologyID), leaseSecs, -1)
 	}

@@ -90,6 +90,7 @@ struct StormTopology {
 struct NimbusSummary {
   1: string host
   2: i32 port
+  6: i32 tls_port
 }
 
 struct SupervisorSummary {

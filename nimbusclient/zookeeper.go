@@ -66,7 +66,7 @@ func keepFollowing(ctx context.Context, conf Conf, afresh func() (t tree, onChan
 
 // mirror keeps a tree equal to ZooKeeper for one session.
 type mirror struct {
-	conn *zk.Conn
+	conn *connection
 	tree
 	// known lists the nodes that are read, by folder.
 	known map[string]map[string]bool
@@ -84,12 +84,14 @@ func session(ctx context.Context, conf Conf, t tree, use func(*mirror) error) er
 	servers := addresses(conf.ZooKeeperServers, conf.ZooKeeperPort)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	conn, _, err := zk.Connect(servers, sessionTimeout, zk.WithHostProvider(&hostRing{}), zk.WithLogger(silent{}), zk.WithMaxBufferSize(maxPayloadBytes),
-		zk.WithEventCallback(func(event zk.Event) {
-			if event.State == zk.StateDisconnected || event.State == zk.StateExpired {
-				fail(errors.New("the connection was lost"))
-			}
-		}))
+	if conf.zooKeeperNeedsTLS {
+		return errors.New("ZooKeeper needs TLS (storm.zookeeper.ssl.enable), which stormbridge does not speak to it")
+	}
+	conn, err := connect(conf, sessionTimeout, func(event zk.Event) {
+		if event.State == zk.StateDisconnected || event.State == zk.StateExpired {
+			fail(errors.New("the connection was lost"))
+		}
+	})
 	if err == nil {
 		context.AfterFunc(ctx, conn.Close) // That also ends a call in progress.
 		m := &mirror{conn: conn, tree: t, known: map[string]map[string]bool{}, done: ctx.Done()}
@@ -155,7 +157,7 @@ func explain(err error, nodePath string) error {
 	case errors.Is(err, zk.ErrNoNode):
 		return fmt.Errorf("%s does not exist; check storm.zookeeper.root, and that Nimbus has started", nodePath)
 	case errors.Is(err, zk.ErrNoAuth):
-		return fmt.Errorf("%s needs authentication, which stormbridge does not offer", nodePath)
+		return fmt.Errorf("%s needs a login: stormbridge takes the digest in storm.zookeeper.auth.payload, and does not speak SASL or Kerberos", nodePath)
 	default:
 		return err
 	}

@@ -17,6 +17,8 @@
 
   <properties>
     <storm.version>2.8.3</storm.version>
+    <!-- The Makefile sets it. -->
+    <stormbridge.version>unreleased</stormbridge.version>
     <!-- The oldest Java that a supported Nimbus runs on. -->
     <maven.compiler.release>8</maven.compiler.release>
     <maven.compiler.testRelease>17</maven.compiler.testRelease>
@@ -88,6 +90,13 @@
               </goals>
               <configuration>
                 <createDependencyReducedPom>false</createDependencyReducedPom>
+                <transformers>
+                  <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                    <manifestEntries>
+                      <Implementation-Version>${stormbridge.version}</Implementation-Version>
+                    </manifestEntries>
+                  </transformer>
+                </transformers>
                 <relocations>
                   <relocation>
                     <pattern>com.google.gson</pattern>

@@ -4,7 +4,6 @@
 package testbed
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -51,6 +50,11 @@ type Options struct {
 	Policy string
 	// Agents runs one beside each supervisor. Redis gives workers the jars of Storm's provider for that.
 	Agents, Redis bool
+	Security      Security
+	// StormVersion, if set, names a Storm that `make test-versions` has fetched.
+	StormVersion string
+	// IsBare leaves out our jars and settings, for an install to add.
+	IsBare bool
 	// StateDir is a state folder for the daemon that outlives the cluster.
 	StateDir string
 }
@@ -87,6 +91,9 @@ func New(ctx context.Context, options Options) (*Cluster, error) {
 	c := &Cluster{artifacts: built, options: options, Supervisors: map[string]*Process{}, Agents: map[string]*Process{}, Cgroups: map[string]*Cgroup{}, address: "127.0.0.1"}
 	if c.conf, c.supervisorConfs, err = composeSettings(c.root); err != nil {
 		return nil, err
+	}
+	if version := options.StormVersion; version != "" {
+		c.daemonLib, c.workerLib = filepath.Join(c.root, ".build", "storm-"+version, "harness"), filepath.Join(c.root, ".build", "storm-"+version, "samples")
 	}
 	if options.Supervisors != nil {
 		c.supervisorConfs = options.Supervisors
@@ -163,7 +170,7 @@ func (c *Cluster) writeFiles() (err error) {
 		}
 	}
 	machine, err := os.Hostname()
-	if err != nil {
+	if err = errors.Join(err, c.secure(), c.linkOurJars()); err != nil {
 		return err
 	}
 	// The JVMs resolve names from this file alone, so each supervisor is a host of its own, though they share addresses.
@@ -175,7 +182,6 @@ func (c *Cluster) writeFiles() (err error) {
 		os.Mkdir(c.path("log4j2"), 0o700), os.Mkdir(c.path("logs"), 0o700), os.Mkdir(c.path("tmp"), 0o700), os.Symlink(c.workerLib, c.path("lib-worker")),
 		os.WriteFile(c.path("log4j2", "daemon.xml"), daemonLogging, 0o600), os.WriteFile(c.path("log4j2", "worker.xml"), workerLogging, 0o600),
 		os.WriteFile(c.path("hosts"), hosts, 0o600), os.WriteFile(c.path("token"), []byte(rand.Text()+"\n"), 0o600),
-		os.Mkdir(c.path("extlib"), 0o700), os.Symlink(c.workerJar, c.path("extlib", "stormbridge-worker.jar")),
 		os.WriteFile(c.ProbeTokenPath(), []byte(rand.Text()+"\n"), 0o600), c.conf.write(c.ConfPath()),
 		os.WriteFile(c.AgentTokenPath(), []byte(rand.Text()+"\n"), 0o600), c.linkRedis(),
 	); err != nil {
@@ -183,6 +189,18 @@ func (c *Cluster) writeFiles() (err error) {
 	}
 	c.client, err = nimbusclient.ReadConf(c.ConfPath())
 	return err
+}
+
+func (c *Cluster) linkOurJars() error {
+	if err := errors.Join(os.Mkdir(c.path("extlib"), 0o700), os.Mkdir(c.path("extlib-daemon"), 0o700)); err != nil {
+		return err
+	} else if c.options.IsBare {
+		maps.DeleteFunc(c.conf, func(key string, _ any) bool {
+			return strings.HasPrefix(key, "stormbridge.") || key == "storm.scheduler"
+		})
+		return nil
+	}
+	return errors.Join(os.Symlink(c.workerJar, c.path("extlib", filepath.Base(c.workerJar))), os.Symlink(c.shimJar, c.path("extlib-daemon", filepath.Base(c.shimJar))))
 }
 
 // Start boots ZooKeeper, Nimbus and the supervisors, and waits for them. It does not start the daemon.
@@ -221,63 +239,6 @@ func (c *Cluster) StartZooKeeper(ctx context.Context) (err error) {
 	return c.awaitPort(ctx, c.ZooKeeper, c.address+":"+port)
 }
 
-// StartNimbus starts it with further settings of its own, and waits for its port.
-func (c *Cluster) StartNimbus(ctx context.Context, conf Conf) (err error) {
-	c.Nimbus, err = c.startNimbus(ctx, "nimbus", c.client.NimbusPort, conf)
-	return err
-}
-
-// StartStandby starts a second Nimbus, which is not among the seeds, and returns it with its Thrift address.
-func (c *Cluster) StartStandby(ctx context.Context, conf Conf) (standby *Process, address string, err error) {
-	port := c.ports.take()
-	// ZooKeeper lists Nimbuses by host, so it needs another name for loopback.
-	standby, err = c.startNimbus(ctx, "standby", port, conf.With(Conf{"storm.local.hostname": "localhost"}))
-	return standby, fmt.Sprint("localhost:", port), err
-}
-
-// Second is a standby Nimbus with a daemon of its own.
-type Second struct {
-	Nimbus, Daemon *Process
-	URL            string
-}
-
-// secondAddress is where its daemon listens for probes, on the same port as the first.
-const secondAddress = "127.0.0.2"
-
-// StartSecondNimbus waits until it has the topologies' files, without which it could not lead.
-func (c *Cluster) StartSecondNimbus(ctx context.Context) (s Second, err error) {
-	s.URL = fmt.Sprint("http://", c.address, ":", c.ports.take())
-	conf := Conf{"stormbridge.url": s.URL, "nimbus.code.sync.freq.secs": 1}
-	if s.Daemon, err = c.startDaemon(ctx, "second-daemon", conf, c.path("second-state"), fmt.Sprint(secondAddress, ":", c.client.ProbePort)); err != nil {
-		return s, err
-	}
-	if s.Nimbus, _, err = c.StartStandby(ctx, conf); err != nil {
-		return s, err
-	}
-	return s, c.Await(ctx, "the standby to copy the topologies", func() error {
-		state, err := nimbusclient.ReadState(ctx, c.client)
-		if err != nil {
-			return err
-		}
-		for id := range state.Topologies {
-			if copied, _ := filepath.Glob(c.path("standby", "blobs", "*", "data_"+id+"-*", "data")); len(copied) < 3 { // Its jar, graph and conf.
-				return fmt.Errorf("it has %d files of %s", len(copied), id)
-			}
-		}
-		return nil
-	})
-}
-
-func (c *Cluster) startNimbus(ctx context.Context, name string, port int, conf Conf) (*Process, error) {
-	own := Conf{"storm.local.hostname": c.address, "nimbus.thrift.port": port}
-	maps.Copy(own, conf)
-	nimbus, err := c.startJVM(name, own, "org.apache.storm.daemon.nimbus.Nimbus")
-	if err != nil {
-		return nil, err
-	}
-	return nimbus, c.awaitPort(ctx, nimbus, fmt.Sprint(c.address, ":", port))
-}
-
 // StartSupervisor starts the supervisor of a host, which keeps its id if it ran before.
 func (c *Cluster) StartSupervisor(host string) (err error) {
 	c.Supervisors[host], err = c.startJVM(host, c.supervisorConfs[host], "org.apache.storm.daemon.supervisor.Supervisor")
@@ -285,40 +246,6 @@ func (c *Cluster) StartSupervisor(host string) (err error) {
 		c.Cgroups[host], err = newCgroup(filepath.Base(c.Dir)+"-"+host, c.Supervisors[host].command.Process.Pid)
 	}
 	return err
-}
-
-// StartDaemon runs `stormbridge serve` on the cluster's storm.yaml.
-func (c *Cluster) StartDaemon(ctx context.Context) (err error) {
-	c.Daemon, err = c.startDaemon(ctx, "daemon", nil, cmp.Or(c.options.StateDir, c.path("state")), c.ProbeAddress())
-	return err
-}
-
-func (c *Cluster) startDaemon(ctx context.Context, name string, own Conf, stateDir, probeAddress string) (*Process, error) {
-	conf := c.conf.With(c.DaemonConf, own)
-	if err := conf.write(c.path(name + ".yaml")); err != nil {
-		return nil, err
-	}
-	command := exec.Command(c.binary, "serve", "--storm-conf", c.path(name+".yaml"), "--state-dir", stateDir)
-	if c.options.ProbePeriodSecs > 0 {
-		command.Args = append(command.Args, "--probe-listen", probeAddress)
-	}
-	if c.options.Policy != "" {
-		command.Args = append(command.Args, "--policy", c.options.Policy)
-	}
-	if c.options.JSONLog {
-		command.Args = append(command.Args, "--log-format", "json")
-	}
-	stdout, err := os.OpenFile(c.path("logs", "assignments.out"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer stdout.Close()
-	command.Stdout = stdout
-	daemon, err := c.start(name, command)
-	if err != nil {
-		return nil, err
-	}
-	return daemon, c.awaitPort(ctx, daemon, strings.TrimPrefix(fmt.Sprint(conf["stormbridge.url"]), "http://"))
 }
 
 func (c *Cluster) start(name string, command *exec.Cmd) (*Process, error) {

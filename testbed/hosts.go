@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -33,10 +32,7 @@ func (c *Cluster) StartHost(host string) error {
 
 // StartAgent needs the host's supervisor to have been started, whose storm.yaml it reads.
 func (c *Cluster) StartAgent(host string) (err error) {
-	line := []string{c.binary, "agent", "--storm-conf", c.path(host + ".yaml"), "--dir", c.CopiesDir(host), "--listen", c.AgentAddress(host)}
-	if IsFar(host) {
-		line = slices.Concat(c.enterFarRack, line)
-	}
+	line := c.onHostOf(host, []string{c.binary, "agent", "--storm-conf", c.path(host + ".yaml"), "--dir", c.CopiesDir(host), "--listen", c.AgentAddress(host)})
 	c.Agents[host], err = c.start(host+"-agent", exec.Command(line[0], line[1:]...))
 	return err
 }

@@ -43,7 +43,7 @@ func (c *Cluster) WriteJobs(count, boltCount, commonBolts, rounds int) (j Jobs, 
 		}
 		j.Names, j.Files = append(j.Names, name), append(j.Files, c.path(name+".yaml"))
 		err = errors.Join(err, os.WriteFile(c.path(name+".yaml"), fmt.Appendf(nil, `name: %s
-config: {topology.workers: 1, topology.max.spout.pending: 100, topology.message.timeout.secs: 120, testbed.meter.dir: %q}
+config: {topology.workers: 1, topology.max.spout.pending: 500, topology.message.timeout.secs: 120, testbed.meter.dir: %q}
 spouts:
 - {id: step0, className: stormbridge.apps.Jobs$Numbers, constructorArgs: [%d]}
 bolts:

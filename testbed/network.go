@@ -28,9 +28,9 @@ func IsFar(host string) bool { return strings.HasPrefix(host, "far-") }
 // Isolated reports whether this process was started by Isolate.
 func Isolated() bool { return os.Getenv(isolatedVariable) != "" }
 
-// Isolate gives a command that runs this program again, in a new network namespace. That needs root.
+// Isolate gives a command that runs this program again, with a network and mounts of its own. That needs root.
 func Isolate(ctx context.Context, arguments ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, "unshare", append([]string{"--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh", os.Args[0]}, arguments...)...)
+	command := exec.CommandContext(ctx, "unshare", append([]string{"--net", "--mount", "sh", "-c", `ip link set lo up && exec "$@"`, "sh", os.Args[0]}, arguments...)...)
 	command.Env = append(os.Environ(), isolatedVariable+"=1")
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	return command

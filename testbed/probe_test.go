@@ -32,7 +32,7 @@ func isolated(t *testing.T) bool {
 	if out, err := exec.CommandContext(t.Context(), "unshare", "--net", "ip", "link").CombinedOutput(); err != nil {
 		skipOutsideCI(t, fmt.Sprintf("needs root and iproute2, for network namespaces: %v: %s", err, out))
 	}
-	out, err := testbed.Isolate(t.Context(), "-test.v", "-test.run=^"+t.Name()+"$").CombinedOutput()
+	out, err := testbed.Isolate(t.Context(), "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$").CombinedOutput()
 	t.Log("in its namespace:\n", string(out))
 	require.NoError(t, err)
 	return false

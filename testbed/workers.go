@@ -21,6 +21,11 @@ type Worker struct {
 	HeapMB int
 }
 
+// Freeze stops it without ending it, or lets it go on.
+func (w Worker) Freeze(isFrozen bool) error {
+	return syscall.Kill(w.PID, map[bool]syscall.Signal{true: syscall.SIGSTOP, false: syscall.SIGCONT}[isFrozen])
+}
+
 // Kill ends it with no warning.
 func (w Worker) Kill() error { return syscall.Kill(w.PID, syscall.SIGKILL) }
 

@@ -5,9 +5,7 @@ import (
 	"archive/zip"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,8 +41,9 @@ const (
 )
 
 type examination struct {
-	conf   nimbusclient.Conf
-	home   string
+	conf nimbusclient.Conf
+	home string
+	Self
 	checks []Check
 }
 
@@ -52,19 +51,32 @@ func (e *examination) find(name string, verdict Verdict, format string, args ...
 	e.checks = append(e.checks, Check{name, verdict, fmt.Sprintf(format, args...)})
 }
 
-// Examine only reads. Storm's home defaults to $STORM_HOME, and else to the folder above the conf's.
-func Examine(ctx context.Context, confPath, stormHome string) []Check {
+// begin gives an examination with no conf if that cannot be read.
+func begin(confPath string) *examination {
 	if confPath == "" {
-		return []Check{{"storm.yaml", Fault, "none is named; give --storm-conf, or set STORM_CONF_DIR"}}
+		return &examination{checks: []Check{{"storm.yaml", Fault, "none is named; give --storm-conf, or set STORM_CONF_DIR"}}}
 	}
 	conf, err := nimbusclient.ReadConf(confPath)
 	if err != nil {
-		return []Check{{"storm.yaml", Fault, err.Error()}}
+		return &examination{checks: []Check{{"storm.yaml", Fault, err.Error()}}}
 	}
-	e := &examination{conf: conf, home: cmp.Or(stormHome, os.Getenv("STORM_HOME"), filepath.Join(filepath.Dir(confPath), ".."))}
+	return &examination{conf: conf}
+}
+
+// Examine only reads. Storm's home defaults to $STORM_HOME, and else to the folder above the conf's.
+func Examine(ctx context.Context, confPath, stormHome string, self Self) []Check {
+	e := begin(confPath)
+	if len(e.checks) > 0 {
+		return e.checks
+	}
+	conf := e.conf
+	e.home, e.Self = cmp.Or(stormHome, os.Getenv("STORM_HOME"), filepath.Join(filepath.Dir(confPath), "..")), self
 	e.checkSettings()
 	e.checkShim()
 	e.checkProbe()
+	for _, jar := range jarsWith(probeClass, filepath.Join(e.home, "extlib", "*.jar")) {
+		e.checkVersionOf(jar)
+	}
 	for _, path := range []string{conf.TokenFile, conf.ProbeTokenFile, conf.AgentTokenFile} {
 		if _, err := tokenfile.Read(path); path != "" && err != nil {
 			e.find("token", Fault, "%v", err)
@@ -119,6 +131,7 @@ func (e *examination) checkShim() {
 	switch strays := jarsWith(shimClass, filepath.Join(e.home, "*.jar"), filepath.Join(e.home, "*", "stormbridge*"), filepath.Join(folder, "*", "*.jar")); {
 	case len(jars) == 1:
 		e.find("shim", OK, "%s is on Nimbus's class path", jars[0])
+		e.checkVersionOf(jars[0])
 	case len(jars) > 1:
 		e.find("shim", Fault, "Nimbus would load any one of %s; keep one", strings.Join(jars, ", "))
 	case len(strays) > 0:
@@ -152,23 +165,6 @@ func (e *examination) checkProbe() {
 		e.find("probe", OK, "it is switched on; check that every supervisor has its jar and its token")
 	default:
 		e.find("probe", Warning, "it is off, so CPU is guessed from busy time, and no move can be shown to lose nothing")
-	}
-}
-
-func (e *examination) checkDaemon(ctx context.Context) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.conf.DaemonURL.String()+"/healthz", nil)
-	if err == nil {
-		var response *http.Response
-		if response, err = (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Do(request); err == nil {
-			if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
-				err = errors.New(response.Status)
-			}
-		}
-	}
-	if err != nil {
-		e.find("daemon", Fault, "it does not answer at %s, so every round would fall back; start `stormbridge serve`: %v", e.conf.DaemonURL, err)
-	} else {
-		e.find("daemon", OK, "it answers at %s", e.conf.DaemonURL)
 	}
 }
 

@@ -51,7 +51,7 @@ func newAgentCommand() *cobra.Command {
 		} else if err := bridge.CheckTokensDiffer(conf.AgentTokenFile, conf.ProbeTokenFile); err != nil {
 			return err
 		}
-		options := agent.Options{Host: cmp.Or(*host, conf.LocalHost), Dir: *dir, TokenFile: conf.AgentTokenFile, Log: log, Beat: time.Second}
+		options := agent.Options{Host: cmp.Or(*host, conf.LocalHost), Dir: *dir, TokenFile: conf.AgentTokenFile, CAFile: conf.CAFile, Log: log, Beat: time.Second}
 		if options.Dir == "" {
 			stateDir, err := findStateDir("")
 			if options.Dir = filepath.Join(stateDir, "copies"); err != nil {
@@ -64,7 +64,7 @@ func newAgentCommand() *cobra.Command {
 }
 
 func serveAgent(ctx context.Context, conf nimbusclient.Conf, options agent.Options, address string) error {
-	listener, err := bridge.Listen(ctx, address, conf.AgentTokenFile)
+	listener, err := bridge.Listen(ctx, address, conf.AgentTokenFile, conf.Security)
 	if err != nil {
 		return err
 	}

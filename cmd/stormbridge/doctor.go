@@ -16,9 +16,15 @@ func newDoctorCommand() *cobra.Command {
 	}}
 	confPath := stormConfPathFlag(v.Command)
 	home := v.Flags().String("storm-home", "", "where Storm is installed (default: $STORM_HOME, or else the folder above the conf's)")
+	isRemoval := v.Flags().Bool("removal", false, "in place of that, list what to do before stormbridge is removed")
 	v.Flags().BoolVar(&v.asJSON, "json", false, "print the result as JSON")
 	return v.run(func([]string) error {
-		checks := doctor.Examine(v.Context(), confPath(), *home)
+		var checks []doctor.Check
+		if *isRemoval {
+			checks = doctor.BeforeRemoval(v.Context(), confPath())
+		} else {
+			checks = doctor.Examine(v.Context(), confPath(), *home, doctor.Self{Version: version, AskDaemon: askVersions})
+		}
 		return lookIf(slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Verdict == doctor.Fault }), v.print(checks, func(out *table) {
 			for _, check := range checks {
 				out.row(string(check.Verdict), check.Name, check.Text)

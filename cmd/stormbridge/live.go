@@ -55,10 +55,11 @@ func newVerb(use, short string, args cobra.PositionalArgs) *verb {
 	readConf, flags := stormConfFlag(v.Command), v.Flags()
 	address := flags.String("url", "", "the daemon, as http://HOST:PORT (default: stormbridge.url)")
 	tokenFile := flags.String("token-file", "", "file with the token (default: stormbridge.token.file, or else the one that a daemon on this machine made)")
+	caFile := flags.String("ca-file", "", "the authority of the daemon's certificate, for https (default: stormbridge.tls.ca.file)")
 	flags.BoolVar(&v.asJSON, "json", false, "print the result as JSON")
 	v.client = func() (bridge.Client, error) {
 		conf, err := readConf()
-		if conf.TokenFile = cmp.Or(*tokenFile, conf.TokenFile); err == nil && *address != "" {
+		if conf.TokenFile, conf.CAFile = cmp.Or(*tokenFile, conf.TokenFile), cmp.Or(*caFile, conf.CAFile); err == nil && *address != "" {
 			if err = conf.SetURL(*address); err != nil {
 				err = fmt.Errorf("--url: %w", err)
 			}

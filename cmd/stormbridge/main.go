@@ -34,10 +34,10 @@ func newRootCommand() *cobra.Command {
 		Use:           "stormbridge",
 		Short:         "A scheduler for Apache Storm",
 		Long:          "A scheduler for Apache Storm.\n\nExit codes: 0 done; 1 an error; 2 it found something to look at; 3 an order was refused, or a move was not made.",
-		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	addVersionFlag(root)
 	root.AddCommand(newPlanCommand(), newSimulateCommand(), newSnapshotCommand(), newServeCommand(), newStatusCommand(), newApplyCommand(),
 		newExplainCommand(), newDrainCommand(), newHistoryCommand(), newReplayCommand(), newAdviseCommand(), newWhatIfCommand(), newDoctorCommand(), newTrainCommand(),
 		newAgentCommand(), newBackupsCommand(), newForgetCommand(), newMergeCommand())

@@ -55,7 +55,7 @@ func newServeCommand() *cobra.Command {
 			return err
 		}
 		conf.TokenFile = cmp.Or(*tokenFile, conf.TokenFile)
-		listener, err := bridge.Listen(ctx, cmp.Or(*listen, conf.DaemonURL.Host), conf.TokenFile)
+		listener, err := bridge.Listen(ctx, cmp.Or(*listen, conf.DaemonURL.Host), conf.TokenFile, conf.Security)
 		if err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func newServeCommand() *cobra.Command {
 			return fmt.Errorf("--state-dir: %w", err)
 		}
 		defer history.Close()
-		fields := logrus.Fields{"version": version, "address": listener.Addr().String(), "token": conf.TokenFile != "", "policy": placers.Policy}
+		fields := logrus.Fields{"version": version, "address": listener.Addr().String(), "token": conf.TokenFile != "", "tls": conf.CAFile != "", "policy": placers.Policy}
 		if probeListener != nil {
 			fields["probes"] = probeListener.Addr().String()
 		}
@@ -100,7 +100,7 @@ func listenForProbes(ctx context.Context, address string, conf nimbusclient.Conf
 	if err := bridge.CheckTokensDiffer(conf.TokenFile, conf.ProbeTokenFile); err != nil {
 		return nil, err
 	}
-	return bridge.Listen(ctx, cmp.Or(address, fmt.Sprint(":", conf.ProbePort)), conf.ProbeTokenFile)
+	return bridge.Listen(ctx, cmp.Or(address, fmt.Sprint(":", conf.ProbePort)), conf.ProbeTokenFile, conf.Security)
 }
 
 func findStateDir(stateDir string) (string, error) {

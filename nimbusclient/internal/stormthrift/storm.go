@@ -3761,9 +3761,12 @@ func (p *StormTopology) Validate() error {
 // Attributes:
 //   - Host
 //   - Port
+//   - TLSPort
 type NimbusSummary struct {
 	Host string `thrift:"host,1" db:"host" json:"host"`
 	Port int32  `thrift:"port,2" db:"port" json:"port"`
+	// unused fields # 3 to 5
+	TLSPort int32 `thrift:"tls_port,6" db:"tls_port" json:"tls_port"`
 }
 
 func NewNimbusSummary() *NimbusSummary {
@@ -3776,6 +3779,10 @@ func (p *NimbusSummary) GetHost() string {
 
 func (p *NimbusSummary) GetPort() int32 {
 	return p.Port
+}
+
+func (p *NimbusSummary) GetTLSPort() int32 {
+	return p.TLSPort
 }
 
 func (p *NimbusSummary) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -3805,6 +3812,16 @@ func (p *NimbusSummary) Read(ctx context.Context, iprot thrift.TProtocol) error 
 		case 2:
 			if fieldTypeId == thrift.I32 {
 				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 6:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField6(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -3845,6 +3862,15 @@ func (p *NimbusSummary) ReadField2(ctx context.Context, iprot thrift.TProtocol) 
 	return nil
 }
 
+func (p *NimbusSummary) ReadField6(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 6: ", err)
+	} else {
+		p.TLSPort = v
+	}
+	return nil
+}
+
 func (p *NimbusSummary) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "NimbusSummary"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -3854,6 +3880,9 @@ func (p *NimbusSummary) Write(ctx context.Context, oprot thrift.TProtocol) error
 			return err
 		}
 		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField6(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -3892,6 +3921,19 @@ func (p *NimbusSummary) writeField2(ctx context.Context, oprot thrift.TProtocol)
 	return err
 }
 
+func (p *NimbusSummary) writeField6(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "tls_port", thrift.I32, 6); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 6:tls_port: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.TLSPort)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.tls_port (6) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 6:tls_port: ", p), err)
+	}
+	return err
+}
+
 func (p *NimbusSummary) Equals(other *NimbusSummary) bool {
 	if p == other {
 		return true
@@ -3902,6 +3944,9 @@ func (p *NimbusSummary) Equals(other *NimbusSummary) bool {
 		return false
 	}
 	if p.Port != other.Port {
+		return false
+	}
+	if p.TLSPort != other.TLSPort {
 		return false
 	}
 	return true

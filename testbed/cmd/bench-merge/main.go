@@ -15,18 +15,21 @@ import (
 	"syscall"
 	"time"
 
+	"stormbridge/cluster"
 	"stormbridge/testbed"
 )
 
 var (
 	parts  = flag.String("parts", "speed,live", "which to run")
+	levels = flag.String("common", "0,1,2,3,4", "how many of each job's four bolts are common to all")
+	spins  = flag.Bool("spin", false, "let idle executors spin, and wake every millisecond, as Storm ships them")
 	rounds = flag.Int("rounds", 50_000, "the rounds of a hash that each bolt does for a tuple")
-	pace   = flag.Int64("pace", 200, "the fixed rate of each spout, in tuples a second")
+	pace   = flag.Int64("pace", 100, "the fixed rate of each spout, in tuples a second; it must be well below what the jobs carry apart")
 )
 
 const (
 	jobCount, comparedTuples = 10, 3000
-	warmUp, window           = 25 * time.Second, 15 * time.Second
+	warmUp, window           = 10 * time.Second, 15 * time.Second
 )
 
 func main() {
@@ -82,8 +85,8 @@ func speed(ctx context.Context) error {
 type way struct {
 	name, policy string
 	isMerged     bool
-	// unsharedIn is the count of workers for a merge that shares no operator.
-	unsharedIn int
+	// workers is 0 for the merge's own choice.
+	workers int
 }
 
 type result struct {
@@ -96,18 +99,24 @@ func live(ctx context.Context) error {
 	const bolts = 4
 	fmt.Print("| In common | Run | Workers | Cores at the fixed rate | Against apart | Tuples/s for each job, flat out | Against apart | Same output |\n|---|---|---|---|---|---|---|---|\n")
 	for common := range bolts + 1 {
+		if !strings.Contains(*levels, fmt.Sprint(common)) {
+			continue
+		}
 		ways := []way{{name: "apart"}, {name: "merged", isMerged: true}}
+		if common == 0 || common == 2 || common == 3 {
+			ways = append(ways, way{name: "merged, with `--workers 1`", isMerged: true, workers: 1})
+		}
+		if common == 2 || common == 3 {
+			ways = append(ways, way{name: "merged, placed by `drl`", isMerged: true, policy: "drl"})
+		}
 		var results []result
-		for i := 0; i < len(ways); i++ {
-			r, err := run(ctx, ways[i], bolts, common)
-			if err != nil {
-				return fmt.Errorf("%d in common, %s: %w", common, ways[i].name, err)
-			}
-			if results = append(results, r); i == 1 && (common == 2 || common == 3) {
-				ways = append(ways, way{name: "only the workers shared", isMerged: true, unsharedIn: r.workers}, way{name: "merged, placed by `drl`", isMerged: true, policy: "drl"})
+		for _, w := range ways {
+			r, err := run(ctx, w, bolts, common)
+			if results = append(results, r); err != nil {
+				return fmt.Errorf("%d in common, %s: %w", common, w.name, err)
 			}
 			apart := results[0]
-			fmt.Printf("| %d%% | %s | %d | %.2f | %.2fx | %.0f | %.2fx | %v |\n", 100*common/bolts, ways[i].name, r.workers,
+			fmt.Printf("| %d%% | %s | %d | %.2f | %.2fx | %.0f | %.2fx | %v |\n", 100*common/bolts, w.name, r.workers,
 				r.cores, r.cores/apart.cores, r.tuplesPerSec, r.tuplesPerSec/apart.tuplesPerSec, map[bool]string{true: "yes", false: "NO"}[slices.Equal(r.outputs, apart.outputs)])
 		}
 	}
@@ -115,7 +124,15 @@ func live(ctx context.Context) error {
 }
 
 func run(ctx context.Context, w way, bolts, common int) (r result, err error) {
-	c, err := testbed.New(ctx, testbed.Options{StockWorkers: true, Policy: w.policy})
+	// A nil puts Storm's own value back, where the testbed has a quicker one.
+	conf := testbed.Conf{
+		"nimbus.task.timeout.secs": nil, "nimbus.task.launch.secs": nil, "executor.metrics.frequency.secs": nil, "topology.stats.sample.rate": nil, "task.refresh.poll.secs": nil,
+	}
+	if !*spins { // Otherwise 70 idle executors alone fill two cores.
+		conf[cluster.KeyBoltSpins], conf[cluster.KeyBoltSleepMillis], conf["topology.spout.wait.progressive.level3.sleep.millis"] = 0, 5, 5
+	}
+	// Workers have only the quick compiler: ten JVMs would keep two cores busy with the other for minutes.
+	c, err := testbed.New(ctx, testbed.Options{Policy: w.policy, Conf: conf})
 	if err != nil {
 		return r, err
 	}
@@ -126,11 +143,8 @@ func run(ctx context.Context, w way, bolts, common int) (r result, err error) {
 	}
 	files, names, merged := jobs.Files, jobs.Names, ""
 	if w.isMerged {
-		options := []string{"--vouch", jobs.Vouches}
-		if files, names, merged = []string{"merged.yaml"}, []string{"merged"}, "merged"; w.unsharedIn > 0 {
-			options = []string{"--workers", fmt.Sprint(w.unsharedIn)}
-		}
-		_, err = c.Merge(ctx, slices.Concat(jobs.Files, options, []string{"-o", files[0]})...)
+		files, names, merged = []string{"merged.yaml"}, []string{"merged"}, "merged"
+		_, err = c.Merge(ctx, append(jobs.Files, "--vouch", jobs.Vouches, "--workers", fmt.Sprint(w.workers), "-o", files[0])...)
 	}
 	for _, file := range files {
 		err = errors.Join(err, c.StormJar(ctx, "", testbed.FluxMain(file)...))
@@ -151,7 +165,7 @@ func run(ctx context.Context, w way, bolts, common int) (r result, err error) {
 	if _, r.tuplesPerSec, err = measure(ctx, jobs, merged, workers, 0, warmUp); err != nil {
 		return r, err
 	}
-	cores, rate, err := measure(ctx, jobs, merged, workers, *pace, warmUp/5)
+	cores, rate, err := measure(ctx, jobs, merged, workers, *pace, warmUp)
 	if r.cores = cores; err == nil && math.Abs(rate/float64(*pace)-1) > 0.05 {
 		err = fmt.Errorf("it carried %.0f tuples a second, and not the fixed rate", rate)
 	}

@@ -5,6 +5,7 @@ import com.codahale.metrics.Timer;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
@@ -26,6 +27,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class BridgeScheduler extends ResourceAwareScheduler {
   private static final Logger LOG = LoggerFactory.getLogger(BridgeScheduler.class);
+  private static final String VERSION = Objects.toString(BridgeScheduler.class.getPackage().getImplementationVersion(), "unknown");
 
   private Settings settings;
   private DaemonClient daemon;
@@ -80,11 +82,11 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
     fallbackRounds = metrics.registerMeter("stormbridge:fallback-rounds");
     roundTime = metrics.registerTimer("stormbridge:round-time");
     LOG.info(
-        "stormbridge {} the {} scheduler; daemon at {}, deadline {} ms",
+        "stormbridge {} the {} scheduler; daemon at {}, deadline {} ms, version {}",
         settings.isShadow ? "shadows" : "replaces",
         settings.rules,
         settings.url,
-        settings.deadlineMillis);
+        settings.deadlineMillis, VERSION);
   }
 
   /**
@@ -129,6 +131,7 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
 
   private Map<String, String> headers() {
     Map<String, String> headers = new TreeMap<>();
+    headers.put("Stormbridge-Version", VERSION);
     headers.put("Stormbridge-Leases", leases.areKept() ? "kept" : "not kept");
     headers.put("Stormbridge-Fallback-Rounds", Long.toString(fallbackRounds.getCount()));
     return headers;

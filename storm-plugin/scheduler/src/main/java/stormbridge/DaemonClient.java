@@ -5,7 +5,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.HttpURLConnection;
-import java.net.Proxy;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
@@ -69,11 +68,9 @@ final class DaemonClient {
   String post(String path, String body, long startNanos) throws IOException {
     HttpURLConnection connection;
     try {
-      connection =
-          (HttpURLConnection)
-              URI.create(settings.url + path).toURL().openConnection(Proxy.NO_PROXY);
+      connection = settings.connections.open(URI.create(settings.url + path));
     } catch (IOException | RuntimeException e) {
-      throw new IOException("stormbridge.url: want http://HOST:PORT, got " + settings.url, e);
+      throw new IOException("stormbridge.url: cannot call " + settings.url + ": " + e, e);
     }
     Future<String> reply = threads.submit(() -> exchange(connection, body));
     try {
@@ -107,8 +104,6 @@ final class DaemonClient {
     connection.setConnectTimeout(settings.deadlineMillis);
     connection.setReadTimeout(
         2 * settings.deadlineMillis); // Only a backstop: the caller gives up first.
-    connection.setInstanceFollowRedirects(false);
-    connection.setDoOutput(true);
     connection.setRequestProperty("Content-Type", "application/json");
     // A kept connection would fail the first round after the daemon restarts.
     connection.setRequestProperty("Connection", "close");

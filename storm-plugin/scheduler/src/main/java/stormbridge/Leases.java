@@ -19,6 +19,7 @@ import org.apache.storm.shade.org.apache.zookeeper.KeeperException;
 import org.apache.storm.shade.org.apache.zookeeper.data.Stat;
 import org.apache.storm.utils.CuratorUtils;
 import org.apache.storm.utils.NimbusClient;
+import org.apache.storm.utils.ZookeeperAuthInfo;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -48,10 +49,13 @@ final class Leases {
   private volatile CuratorFramework zooKeeper;
   private volatile boolean areKept;
   private String lastFailure;
+  private boolean hasCalledNimbus;
+  private int looks;
 
   Leases(Map<String, Object> nimbusConf) {
     conf = new HashMap<>(nimbusConf);
     conf.put(Config.STORM_THRIFT_SOCKET_TIMEOUT_MS, THRIFT_TIMEOUT_MILLIS);
+    hasCalledNimbus = "0".equals("" + conf.getOrDefault("nimbus.thrift.tls.port", 0));
     folder = ZKPaths.makePath("/stormbridge", "" + conf.get(Config.STORM_ZOOKEEPER_ROOT), "leases");
     if (conf.get(Config.STORM_ZOOKEEPER_SERVERS) instanceof List) {
       ((List<?>) conf.get(Config.STORM_ZOOKEEPER_SERVERS)).forEach(s -> servers.add("" + s));
@@ -70,7 +74,7 @@ final class Leases {
     try {
       if (zooKeeper == null) {
         Object port = conf.get(Config.STORM_ZOOKEEPER_PORT);
-        zooKeeper = CuratorUtils.newCuratorStarted(conf, servers, port, "", null, null);
+        zooKeeper = CuratorUtils.newCuratorStarted(conf, servers, port, "", new ZookeeperAuthInfo(conf), null);
       }
       Map<Long, Long> seen = new HashMap<>();
       List<String> ended = new ArrayList<>();
@@ -82,7 +86,7 @@ final class Leases {
         }
       }
       seenNanos = seen;
-      areKept = true;
+      areKept = canCallNimbus();
       for (String topologyId : ended) {
         resume(topologyId);
       }
@@ -94,6 +98,22 @@ final class Leases {
       }
       lastFailure = t.toString();
     }
+  }
+
+  /**
+   * Over TLS the daemon has a certificate of its own, and could pause what this Nimbus cannot resume.
+   * Storm logs each failed call, so after the start they are rare.
+   */
+  private boolean canCallNimbus() {
+    if (!hasCalledNimbus && (looks++ < 30 || looks % 300 == 0)) {
+      try {
+        NimbusClient.withConfiguredClient(nimbus -> nimbus.getLeader(), conf);
+        hasCalledNimbus = true;
+      } catch (Exception e) {
+        LOG.debug("stormbridge cannot call Nimbus with Nimbus's own conf", e);
+      }
+    }
+    return hasCalledNimbus;
   }
 
   private boolean hasEnded(String path, Map<Long, Long> seen) throws Exception {

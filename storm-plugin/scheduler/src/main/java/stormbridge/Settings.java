@@ -5,6 +5,7 @@ import java.util.Map;
 import org.apache.storm.DaemonConfig;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import stormbridge.common.Connections;
 
 /** The cluster's settings, from Nimbus's conf alone. */
 final class Settings {
@@ -18,6 +19,7 @@ final class Settings {
   final boolean isShadow;
 
   final String url;
+  final Connections connections;
   final int deadlineMillis;
 
   /**
@@ -34,6 +36,7 @@ final class Settings {
         configuredUrl == null
             ? "http://127.0.0.1:6680"
             : configuredUrl.toString().trim().replaceAll("/+$", "");
+    connections = new Connections(conf, conf);
     Object configuredFile = conf.get("stormbridge.token.file");
     tokenFile = configuredFile == null ? null : configuredFile.toString();
     deadlineMillis = deadlineMillis(conf.get("stormbridge.deadline.ms"));

@@ -1,5 +1,6 @@
 package stormbridge.output;
 
+import com.google.gson.GsonBuilder;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -15,7 +16,6 @@ import org.apache.storm.generated.SpoutSpec;
 import org.apache.storm.generated.StormTopology;
 import org.apache.storm.generated.StreamInfo;
 import org.apache.storm.grouping.CustomStreamGrouping;
-import org.apache.storm.shade.net.minidev.json.JSONValue;
 import org.apache.storm.spout.ISpout;
 import org.apache.storm.task.IBolt;
 import org.apache.storm.task.TopologyContext;
@@ -63,7 +63,7 @@ public final class OutputBackup {
     ComponentCommon common = spec.get_common();
     Map<String, Object> conf = new HashMap<>(Utils.parseJson(common.get_json_conf()));
     Object ownLimit = conf.put(Config.TOPOLOGY_MAX_SPOUT_PENDING, 0);
-    common.set_json_conf(JSONValue.toJSONString(conf));
+    common.set_json_conf(new GsonBuilder().serializeNulls().create().toJson(conf));
     ISpout spout = unpack(id, spec.get_spout_object(), common, ISpout.class);
     spec.set_spout_object(pack(new BackedUpSpout(spout, (Number) ownLimit)));
   }

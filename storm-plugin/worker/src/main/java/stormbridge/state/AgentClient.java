@@ -7,7 +7,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.HttpURLConnection;
-import java.net.Proxy;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.security.SecureRandom;
@@ -22,6 +21,7 @@ import org.apache.storm.task.TopologyContext;
 import org.apache.storm.utils.Utils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import stormbridge.common.Connections;
 import stormbridge.common.Numbers;
 
 /**
@@ -44,6 +44,7 @@ final class AgentClient implements TaskState.Copies {
   private static final long SILENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   private final TopologyContext context;
+  private Connections connections;
   private final String task;
   private final String query;
   private final long writer = new SecureRandom().nextLong() >>> 1 | 1;
@@ -83,7 +84,9 @@ final class AgentClient implements TaskState.Copies {
     String component = context.getThisComponentId();
     task = component + "[" + context.getThisTaskIndex() + "]";
     String portKey = "stormbridge.agent.port";
-    int port = Numbers.read(Utils.readStormConfig(), portKey, Numbers.read(conf, portKey, 6682));
+    Map<String, Object> supervisorConf = Utils.readStormConfig();
+    connections = new Connections(supervisorConf, conf);
+    int port = Numbers.read(supervisorConf, portKey, Numbers.read(conf, portKey, 6682));
     String host = Utils.hostname();
     agents.add((host.contains(":") ? "[" + host + "]" : host) + ":" + port);
     query =
@@ -175,6 +178,7 @@ final class AgentClient implements TaskState.Copies {
           String cause = e instanceof NotYet ? e.getMessage() : e.toString();
           LOG.warn("{} waits for the stormbridge agent at {}: {}", task, agent, cause);
           warnNanos = nowNanos + SILENCE_NANOS;
+          connections = connections.orAsNowIn(Utils.readStormConfig()); // Agents may have switched to TLS.
         }
         if (e instanceof NotYet) {
           answeredNanos = nowNanos;
@@ -189,12 +193,9 @@ final class AgentClient implements TaskState.Copies {
 
   private void post(String agent, String path, byte[] body, Reader reader) throws IOException {
     HttpURLConnection connection =
-        (HttpURLConnection)
-            URI.create("http://" + agent).resolve(path).toURL().openConnection(Proxy.NO_PROXY);
+        connections.open(URI.create(connections.scheme() + "://" + agent + path));
     connection.setConnectTimeout(CONNECT_MILLIS);
     connection.setReadTimeout(READ_MILLIS);
-    connection.setInstanceFollowRedirects(false);
-    connection.setDoOutput(true);
     connection.setRequestProperty("Content-Type", "application/octet-stream");
     connection.setRequestProperty("Authorization", "Bearer " + TopologyKey.of(context));
     try (OutputStream out = connection.getOutputStream()) {

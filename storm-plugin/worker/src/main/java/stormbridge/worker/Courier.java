@@ -3,7 +3,6 @@ package stormbridge.worker;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.HttpURLConnection;
-import java.net.Proxy;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.util.ArrayList;
@@ -12,8 +11,10 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import org.apache.storm.utils.Utils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import stormbridge.common.Connections;
 import stormbridge.common.Token;
 
 /**
@@ -49,19 +50,21 @@ final class Courier {
             return courier;
           },
           new ThreadPoolExecutor.DiscardOldestPolicy());
+  private Connections connections;
   private boolean failing;
 
-  private Courier(URI uri, String tokenFile) {
+  private Courier(URI uri, ProbeSettings settings) {
     this.uri = uri;
-    this.tokenFile = tokenFile;
+    tokenFile = settings.tokenFile;
+    connections = settings.connections;
   }
 
   static List<Courier> forEachDaemon(ProbeSettings settings) throws IOException {
     List<Courier> couriers = new ArrayList<>();
     for (String host : settings.hosts) {
       try {
-        URI uri = new URI("http", host + ":" + settings.port, REPORTS, null, null);
-        couriers.add(new Courier(uri, settings.tokenFile));
+        URI uri = new URI(settings.connections.scheme(), host + ":" + settings.port, REPORTS, null, null);
+        couriers.add(new Courier(uri, settings));
       } catch (URISyntaxException e) {
         throw new IOException("stormbridge.probe.hosts: " + host + " is not a host", e);
       }
@@ -80,6 +83,9 @@ final class Courier {
 
   private void deliver(String path, byte[] report) {
     try {
+      if (failing) { // The cluster may have switched to TLS since this worker started.
+        connections = connections.orAsNowIn(Utils.readStormConfig());
+      }
       post(path, report);
       if (failing) {
         LOG.info("The stormbridge probe reaches {} again", uri);
@@ -97,12 +103,10 @@ final class Courier {
   /** It reads the status alone: all that a daemon can do to a worker is to ask for counts. */
   private void post(String path, byte[] report) throws IOException {
     HttpURLConnection connection =
-        (HttpURLConnection) uri.resolve(path).toURL().openConnection(Proxy.NO_PROXY);
+        connections.open(URI.create(connections.scheme() + "://" + uri.getRawAuthority() + path));
     try {
       connection.setConnectTimeout(TIMEOUT_MILLIS);
       connection.setReadTimeout(TIMEOUT_MILLIS);
-      connection.setInstanceFollowRedirects(false);
-      connection.setDoOutput(true);
       connection.setRequestProperty("Content-Type", "application/json");
       connection.setRequestProperty("Connection", "close");
       connection.setRequestProperty("Authorization", "Bearer " + Token.read(tokenFile));

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import stormbridge.common.Connections;
 import stormbridge.common.Numbers;
 
 /**
@@ -18,6 +19,7 @@ final class ProbeSettings {
   final int port;
   final String tokenFile;
   final long periodMillis;
+  final Connections connections;
 
   ProbeSettings(Map<String, Object> supervisorConf, Map<String, Object> topologyConf) {
     Map<String, Object> conf = new HashMap<>(topologyConf);
@@ -26,6 +28,7 @@ final class ProbeSettings {
     named = named == null ? conf.get("nimbus.seeds") : named;
     List<?> listed = named instanceof List ? (List<?>) named : Collections.singletonList(named);
     hosts = listed.stream().map(host -> host.toString().trim()).collect(Collectors.toList());
+    connections = new Connections(supervisorConf, topologyConf);
     port = Numbers.read(conf, PREFIX + "port", 6681);
     periodMillis = 1000L * Numbers.read(conf, PREFIX + "period.secs", 10);
     if (conf.get(PREFIX + "token.file") == null) {

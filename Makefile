@@ -23,7 +23,7 @@ demo: testbed ## Place and repair a topology on a real local Storm cluster
 	@go build -o .build/demo ./testbed/cmd/demo
 	@.build/demo
 
-test: test-unit test-live ## All tests
+test: test-live test-unit ## All tests
 
 test-unit: ## The tests that need no cluster
 	go test -race -short ./...
@@ -37,12 +37,12 @@ test-install: testbed ## Follow docs/install.md from a .deb, an archive and a cl
 	go test -tags long -count=1 -timeout 30m -v -run TestInstall ./testbed
 
 STORMS ?= 2.4.0 2.6.4 2.8.3
-test-versions: testbed ## The smoke test on each of STORMS, with the same jars; 4 minutes
+test-versions: testbed ## The smoke test on each of STORMS, with the same jars, and Nimbus under TLS and SASL; needs root, JAVA11_HOME and 9 minutes
 	for version in $(STORMS); do for module in harness samples; do \
 	  $(MVN) -f testbed/jvm -pl $$module -Dstorm.version=$$version dependency:copy-dependencies -DincludeScope=runtime \
 	    -DoutputDirectory=$(CURDIR)/.build/storm-$$version/$$module || exit; \
 	done; done
-	go test -tags long -count=1 -timeout 30m -v -run TestStormVersions ./testbed -storms '$(STORMS)'
+	go test -tags long -count=1 -timeout 30m -v -run 'TestStormVersions|TestNimbusOverTLS|TestSASL' ./testbed -storms '$(STORMS)'
 
 chaos: testbed ## Half an hour of seeded faults on real Storm with two Nimbuses; needs root. ARGS=-h says more
 	@go build -o .build/chaos ./testbed/cmd/chaos

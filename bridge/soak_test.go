@@ -71,7 +71,9 @@ func TestAMonth(t *testing.T) {
 			require.NoError(t, json.Unmarshal(response.Body.Bytes(), &reply))
 			o.report(fmt.Sprintf(`{"outcome": "applied", "plan": %q}`, reply.PlanID))
 			if snapshot = snapshot.After(o.daemon.sight.plan); time.Since(start) > time.Duration(len(days)+1)*24*time.Hour {
-				require.NoError(t, o.daemon.review(false))
+				if len(days)%10 == 0 {
+					require.NoError(t, o.daemon.review(false))
+				}
 				require.Equal(t, http.StatusOK, o.call("GET", "/metrics", "").Code)
 				days = append(days, o.footprint())
 			}

@@ -125,6 +125,8 @@ type Topology struct {
 	Backups []Backup `json:"backups,omitempty"`
 	// Stalled is set when the topology once ran, and has had no worker since before the last round.
 	Stalled bool `json:"stalled,omitzero"`
+	// Paused is set while an operator has stopped its moves. A rebalance then keeps its workers, if they still fit.
+	Paused bool `json:"paused,omitzero"`
 	// Crashing is set while its repair is held back, since its workers die wherever they start.
 	Crashing bool `json:"crashing,omitzero"`
 	// ConfinedTo lists the hosts that it keeps to while those have room, so that it does not crash on every other.

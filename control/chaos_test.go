@@ -47,7 +47,7 @@ func (w *world) upset(rng *rand.Rand, turn int) {
 		step{NewLeader: true, NewDaemon: true}.apply(w)
 	case 3:
 		if len(all) < 4 {
-			w.nimbus.Topologies = append(all, chaosTopology(rng, fmt.Sprint("t", turn)))
+			w.nimbus.Topologies = append(w.nimbus.Topologies, chaosTopology(rng, fmt.Sprint("t", turn)))
 		} else {
 			delete(w.inactiveAt, all[victim].ID)
 			w.nimbus.Topologies = slices.Delete(slices.Clone(all), victim, victim+1)

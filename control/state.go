@@ -130,6 +130,7 @@ func (s *State) Overlay(snapshot *cluster.Snapshot) {
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]
 		orders := s.Orders[t.DisplayName()]
+		t.Paused = s.Paused != nil || orders.Paused != nil
 		if t.Harmful = s.Records[t.DisplayName()].Harmful; orders.Mode != "" {
 			t.Config = made(maps.Clone(t.Config))
 			t.Config[cluster.KeyMode] = string(orders.Mode)

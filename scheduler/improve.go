@@ -19,9 +19,13 @@ func (r *round) improve(j *job) {
 	}
 	winner := place(j, others)
 	j.isImproved = true
-	if former := r.formerLayout(j, others); former != nil && j.sparesWorkers {
+	switch former := r.formerLayout(j, others); {
+	case former == nil:
+	case j.Paused:
+		winner.Layout, j.plan.Why = former, "its moves are paused"
+	case j.sparesWorkers:
 		winner.Layout, j.plan.Why = former, "a better placement would pass the restart budget"
-	} else if former != nil && !winner.isWorthRestarts(judge(former)) {
+	case !winner.isWorthRestarts(judge(former)):
 		winner.Layout, j.plan.Why = former, "no placement is predicted to be clearly better than the one it had"
 	}
 	// Fewer workers than even the scarce slots allowed are a choice, and no shortage.

@@ -53,6 +53,8 @@ type Options struct {
 	Security      Security
 	// StormVersion, if set, names a Storm that `make test-versions` has fetched.
 	StormVersion string
+	// NimbusJava, if set, is the java of Nimbus alone. It needs Isolate.
+	NimbusJava string
 	// IsBare leaves out our jars and settings, for an install to add.
 	IsBare bool
 	// StateDir is a state folder for the daemon that outlives the cluster.

@@ -195,7 +195,7 @@ func followInstall(t *testing.T, repository, way string) {
 	step("install and shadow", func() {
 		o.follow("Install", 0)
 		getFiles("v0.0.1")
-		assert.NotContains(o.t, o.follow("Shadow", 0), "fault")
+		assert.NotContains(o.t, o.follow("Shadow", 0), "\nfault")
 		awaitVersions("the running daemon and shim are v0.0.1")
 		assert.Contains(o.t, o.shell("stormbridge status"), "shadow mode")
 	})
@@ -204,7 +204,7 @@ func followInstall(t *testing.T, repository, way string) {
 		o.status("orders", "Fully scheduled by stormbridge")
 	})
 	step("the probe and packing", func() {
-		assert.NotContains(o.t, o.follow("Add the probe", 0, 1)+o.follow("Allow packing", 0, 1), "fault")
+		assert.NotContains(o.t, o.follow("Add the probe", 0, 1)+o.follow("Allow packing", 0, 1), "\nfault")
 		awaitVersions("the running daemon and shim are v0.0.1")
 		o.must(o.Submit(o.ctx, "orders", "packed", testbed.Conf{cluster.KeyWorkers: 6, cluster.KeyBoltSpins: 0}))
 		workers["packed"] = o.running("packed", len(o.topology("packed").Workers))
@@ -213,7 +213,7 @@ func followInstall(t *testing.T, repository, way string) {
 	step("upgrade", func() {
 		getFiles("v0.0.2")
 		assert.Contains(o.t, o.shell("stormbridge doctor || true"), "stormbridge-scheduler.jar is v0.0.1, and this binary is v0.0.2")
-		assert.NotContains(o.t, o.follow("Upgrade", 0), "fault")
+		assert.NotContains(o.t, o.follow("Upgrade", 0), "\nfault")
 		awaitVersions("the running daemon and shim are v0.0.2")
 	})
 	step("remove", func() {

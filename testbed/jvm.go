@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,7 +17,11 @@ func (c *Cluster) startJVM(name string, conf Conf, mainAndArgs ...string) (*Proc
 	if err := c.writeConf(name, conf); err != nil {
 		return nil, err
 	}
-	return c.start(name, c.javaCommand(c.onHostOf(name, c.javaLine(c.path(name+".yaml"), mainAndArgs...))))
+	line := c.javaLine(c.path(name+".yaml"), mainAndArgs...)
+	if name == "nimbus" {
+		line[0] = cmp.Or(c.options.NimbusJava, line[0])
+	}
+	return c.start(name, c.javaCommand(c.onHostOf(name, line)))
 }
 
 func (c *Cluster) writeConf(name string, conf Conf) error {
@@ -59,7 +64,7 @@ func (c *Cluster) javaCommand(line []string) *exec.Cmd {
 			options = append(options, "--add-opens=java.base/"+module+"=ALL-UNNAMED")
 		}
 	}
-	if c.enterFarRack == nil {
+	if !Isolated() {
 		options = append(options, fmt.Sprintf(`"-javaagent:%s"`, c.harnessJar))
 	}
 	if !c.options.StockWorkers {

@@ -27,7 +27,9 @@ const Password = "testbed-password"
 type Security string
 
 const (
-	// TLS has Nimbus take only client certificates, and ZooKeeper a digest.
+	// Digest has ZooKeeper take a digest.
+	Digest Security = "digest"
+	// TLS also has Nimbus speak nothing else.
 	TLS Security = "tls"
 	// SASL has Nimbus take only Storm's digest SASL.
 	SASL Security = "sasl"
@@ -41,12 +43,9 @@ func (c *Cluster) secure() error {
 		const module = "org.apache.storm.shade.org.apache.zookeeper.server.auth.DigestLoginModule required"
 		return os.WriteFile(c.path("jaas.conf"), fmt.Appendf(nil, "StormServer { %s user_storm=%q; };\nStormClient { %[1]s username=\"storm\" password=%[2]q; };\n", module, Password), 0o600)
 	case TLS:
-		digest := sha1.Sum([]byte("storm:" + Password))
 		c.conf = c.conf.With(Conf{
-			"storm.zookeeper.auth.scheme": "digest", "storm.zookeeper.auth.payload": "storm:" + Password,
-			"storm.zookeeper.superACL": "digest:storm:" + base64.StdEncoding.EncodeToString(digest[:]),
-			"nimbus.thrift.tls.port":   c.ports.take(), "nimbus.thrift.tls.server.only": true, "nimbus.thrift.client.use.tls": true, "topology.worker.nimbus.thrift.client.use.tls": true,
-			"stormbridge.nimbus.ca.file": c.path("ca.pem"), "stormbridge.tls.cert.file": c.path("cert.pem"), "stormbridge.tls.key.file": c.path("key.pem"),
+			"nimbus.thrift.tls.port": c.ports.take(), "nimbus.thrift.tls.server.only": true, "nimbus.thrift.client.use.tls": true,
+			"topology.worker.nimbus.thrift.client.use.tls": true, "stormbridge.nimbus.ca.file": c.path("ca.pem"),
 		})
 		for _, side := range []string{"server", "client"} {
 			for _, store := range []string{"keystore", "truststore"} {
@@ -54,6 +53,15 @@ func (c *Cluster) secure() error {
 				c.conf[prefix+".path"], c.conf[prefix+".password"] = c.path(store+".p12"), Password
 			}
 		}
+		fallthrough
+	case Digest:
+		digest := sha1.Sum([]byte("storm:" + Password))
+		c.conf = c.conf.With(Conf{
+			"storm.zookeeper.auth.scheme": "digest", "storm.zookeeper.auth.payload": "storm:" + Password,
+			"storm.zookeeper.topology.auth.payload": "storm:" + Password, // On this ZooKeeper, Storm's workers cannot start with a login of their own.
+			"storm.zookeeper.superACL":              "digest:storm:" + base64.StdEncoding.EncodeToString(digest[:]),
+			"stormbridge.tls.cert.file":             c.path("cert.pem"), "stormbridge.tls.key.file": c.path("key.pem"),
+		})
 		return c.writeCertificates()
 	}
 	return nil

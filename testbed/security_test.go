@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stormbridge/cluster"
-	"stormbridge/nimbusclient"
 	"stormbridge/testbed"
 )
 
@@ -23,10 +22,10 @@ func twoHosts() map[string]testbed.Conf {
 }
 
 // submitCounting submits a topology of one worker, whose state is backed up if there are agents.
-func (l *live) submitCounting() *testbed.Ledger {
+func (l *live) submitCounting(own testbed.Conf) *testbed.Ledger {
 	stages, conf := []testbed.Stage{{ID: "read", Executors: 1}, {ID: "count", Executors: 1}}, testbed.Conf{cluster.KeyWorkers: 1, cluster.KeyBoltSpins: 0}
 	if len(l.Agents) > 0 {
-		stages[1].Kind, stages[1].Grouping, conf = "tally", "blocks", conf.With(testbed.BackedUp, testbed.Conf{"testbed.wrapped": true})
+		stages[1].Kind, stages[1].Grouping, conf = "tally", "blocks", conf.With(testbed.BackedUp, own)
 	}
 	ledger, err := l.SubmitAudited(l.ctx, "counting", stages, 200, conf)
 	l.must(err)
@@ -74,8 +73,11 @@ func (l *live) checkNoPassword() {
 	assert.NotContains(l.t, printed, testbed.Password)
 }
 
-func TestTLSAndDigest(t *testing.T) {
-	l := newLiveWith(t, testbed.Options{Security: testbed.TLS, Agents: true, ProbePeriodSecs: 1, Supervisors: twoHosts(), Conf: testbed.Conf{cluster.KeyCooldownSecs: 2}})
+func TestDigestAndOurTLS(t *testing.T) { followSecured(t, testbed.Options{Security: testbed.Digest}) }
+
+func followSecured(t *testing.T, options testbed.Options) *live {
+	options.Agents, options.ProbePeriodSecs, options.Supervisors, options.Conf = true, 1, twoHosts(), testbed.Conf{cluster.KeyCooldownSecs: 2}
+	l := newLiveWith(t, options)
 	var ledger *testbed.Ledger
 	var stranger *zk.Conn
 	root := l.ClientConf().OwnRoot()
@@ -97,16 +99,9 @@ func TestTLSAndDigest(t *testing.T) {
 			require.ErrorIs(l.t, err, zk.ErrNoAuth, path)
 		}
 	})
-	l.step("Nimbus is called with a client certificate, and not without", func() {
-		ledger = l.submitCounting()
+	l.step("a topology is placed, backed up and read", func() {
+		ledger = l.submitCounting(nil)
 		assert.Len(l.t, l.topology("counting").Workers, 1)
-		conf := l.ClientConf()
-		conf.CertFile = ""
-		_, err := nimbusclient.DialLeader(l.ctx, conf, nil)
-		require.Error(l.t, err)
-		conf.NimbusCAFile = ""
-		_, err = nimbusclient.DialLeader(l.ctx, conf, nil)
-		require.ErrorContains(l.t, err, "stormbridge.nimbus.ca.file")
 	})
 	l.step("our own links switch to TLS under a running worker", func() {
 		before := l.onlyWorker()
@@ -130,30 +125,5 @@ func TestTLSAndDigest(t *testing.T) {
 	})
 	l.step("a drain moves its state", func() { l.drainAndAudit(ledger) })
 	l.step("no password is shown", l.checkNoPassword)
-}
-
-func TestSASL(t *testing.T) {
-	l := newLiveWith(t, testbed.Options{Security: testbed.SASL, ProbePeriodSecs: 1, Supervisors: twoHosts(), Conf: testbed.Conf{cluster.KeyCooldownSecs: 2}})
-	var ledger *testbed.Ledger
-	l.step("the shim places, and the probe measures", func() {
-		l.must(errors.Join(l.StartDaemon(l.ctx), l.Start(l.ctx, nil)))
-		ledger = l.submitCounting()
-		l.events("counting", cluster.CauseNew, 1)
-		l.awaitProbe()
-	})
-	l.step("what needs Thrift says why not", func() {
-		before := l.onlyWorker()
-		for _, verb := range [][]string{{"snapshot"}, {"doctor"}, {"doctor", "--removal"}, {"drain", before.Host}} {
-			printed, _, err := l.Verb(l.ctx, verb...)
-			assert.Contains(l.t, fmt.Sprint(printed, err), "needs SASL (DigestSaslTransportPlugin)", verb)
-		}
-		l.must(ledger.AwaitAcks(l.ctx, 200))
-		assert.Equal(l.t, before, l.onlyWorker())
-	})
-	l.step("a lost host is repaired", func() {
-		l.Supervisors[l.onlyWorker().Host].Kill()
-		l.events("counting", cluster.CauseSupervisorLost, 1)
-		l.must(ledger.AwaitAcks(l.ctx, 200))
-	})
-	l.step("no password is shown", l.checkNoPassword)
+	return l
 }

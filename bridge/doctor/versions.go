@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"stormbridge/nimbusclient"
 )
@@ -49,7 +52,9 @@ func (e *examination) checkVersionOf(path string) {
 }
 
 func (e *examination) checkDaemon(ctx context.Context) {
-	running, err := e.AskDaemon(ctx, e.conf)
+	// systemctl returns before a daemon has opened its port.
+	running, err := backoff.Retry(ctx, func() (Versions, error) { return e.AskDaemon(ctx, e.conf) },
+		backoff.WithBackOff(backoff.NewConstantBackOff(time.Second/10)), backoff.WithMaxElapsedTime(2*time.Second))
 	if err != nil {
 		e.find("daemon", Fault, "it does not answer at %s, so every round would fall back; start or restart `stormbridge serve`: %v", e.conf.DaemonURL, err)
 		return

@@ -104,6 +104,9 @@ func (o *mergeOptions) run(paths []string, stdin io.Reader) (*insight.Merge, err
 	if len(m.Nodes) > cluster.MaxComponentsPerTopology {
 		files.notes = append(files.notes, fmt.Sprintf("the daemon places no topology of more than %d components; merge fewer jobs", cluster.MaxComponentsPerTopology))
 	}
+	if len(m.Jobs) > 1 && len(report.Shared) == 0 && m.Workers > 1 {
+		files.notes = append(files.notes, "nothing is shared, and acks now cross between workers, so these jobs may well do better apart")
+	}
 	slices.Sort(files.notes)
 	report.Output, report.Notes = o.output, slices.Compact(files.notes)
 	if draft := m.Draft(); !isThere && draft != nil {

@@ -18,6 +18,14 @@ steps:
   - add: {topologies: [{id: urgent, config: {topology.priority: 0}, components: [{id: x, executors: 1, cpu: 400}]}]}
     expect: {batch: {on: [a]}, urgent: {unplaced: restart_budget}}
 ---
+name: a rebalance keeps its placement while moves are paused
+cluster:
+  supervisors: [{id: a, ports: [1, 2]}]
+  topologies: [{id: t, paused: true, config: {topology.workers: 2, topology.stormbridge.workers.exact: true}, components: [{id: x, executors: 8, cpu: 40}]}]
+steps:
+  - expect: {t: {on: [a, a]}}
+  - {add: {supervisors: [{id: b, ports: [1]}]}, rebalance: {topology: t}, expect: {t: {on: [a, a], started: 0}}}
+---
 name: a rebalance keeps its placement if a better one would pass the budget
 cluster:
   config: {stormbridge.restart.budget: 0}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"stormbridge/cluster"
@@ -190,13 +191,13 @@ func (r *run) withLogs(err error) error {
 	if err == nil || r.ctx.Err() != nil {
 		return err
 	}
-	logs := testbed.Tail(r.AssignmentLog(), 30)
+	logs := []string{testbed.Tail(r.AssignmentLog(), 30)}
 	for _, l := range r.leaders {
 		for _, process := range []*testbed.Process{l.daemon, l.nimbus} {
 			if process != nil {
-				logs += "\n\n" + process.LogPath + ":\n" + testbed.Tail(process.Log(), 25)
+				logs = append(logs, process.LogPath+":\n"+testbed.Tail(process.Log(), 25))
 			}
 		}
 	}
-	return fmt.Errorf("%w\n\n%s", err, logs)
+	return fmt.Errorf("%w\n\n%s", err, strings.Join(logs, "\n\n"))
 }

@@ -28,11 +28,12 @@ var ourFrame = regexp.MustCompile(`\n\s+at stormbridge\.`)
 // a daemon or an agent, and nothing of ours a Nimbus.
 func (r *run) revive() (err error) {
 	for _, l := range r.leaders {
-		if !l.daemon.Running() {
+		switch {
+		case !l.daemon.Running():
 			return backoff.Permanent(fmt.Errorf("the %s daemon exited", l.name))
-		} else if l.nimbus.Running() {
+		case l.nimbus.Running():
 			continue
-		} else if ourFrame.MatchString(testbed.Tail(l.nimbus.Log(), 120)) {
+		case ourFrame.MatchString(testbed.Tail(l.nimbus.Log(), 120)):
 			return backoff.Permanent(fmt.Errorf("the %s Nimbus exited, with our code among its last words", l.name))
 		}
 		r.counts["Storm halted a Nimbus by itself"]++
@@ -160,12 +161,13 @@ func (r *run) checkRestarts(before mark) error {
 func (r *run) loggedReason(since mark, name, slot string) string {
 	for line := range strings.Lines(r.AssignmentLog()[since.events:]) {
 		var event struct {
+			Message  string `json:"msg"`
 			Topology string `json:"topology"`
 			Reason   string `json:"reason"`
 			From     string `json:"from"`
 			To       string `json:"to"`
 		}
-		if json.Unmarshal([]byte(line), &event) == nil && event.Topology == name && (strings.Contains(event.From, slot) || event.To == slot) {
+		if json.Unmarshal([]byte(line), &event) == nil && event.Topology == name && !strings.HasPrefix(event.Message, "move ") && (strings.Contains(event.From, slot) || event.To == slot) {
 			return event.Reason
 		}
 	}

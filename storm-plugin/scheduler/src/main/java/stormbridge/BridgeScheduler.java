@@ -27,7 +27,8 @@ import org.slf4j.LoggerFactory;
  */
 public final class BridgeScheduler extends ResourceAwareScheduler {
   private static final Logger LOG = LoggerFactory.getLogger(BridgeScheduler.class);
-  private static final String VERSION = Objects.toString(BridgeScheduler.class.getPackage().getImplementationVersion(), "unknown");
+  private static final String VERSION =
+      Objects.toString(BridgeScheduler.class.getPackage().getImplementationVersion(), "unknown");
 
   private Settings settings;
   private DaemonClient daemon;
@@ -86,7 +87,8 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
         settings.isShadow ? "shadows" : "replaces",
         settings.rules,
         settings.url,
-        settings.deadlineMillis, VERSION);
+        settings.deadlineMillis,
+        VERSION);
   }
 
   /**

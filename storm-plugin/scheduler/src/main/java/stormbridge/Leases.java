@@ -74,7 +74,9 @@ final class Leases {
     try {
       if (zooKeeper == null) {
         Object port = conf.get(Config.STORM_ZOOKEEPER_PORT);
-        zooKeeper = CuratorUtils.newCuratorStarted(conf, servers, port, "", new ZookeeperAuthInfo(conf), null);
+        zooKeeper =
+            CuratorUtils.newCuratorStarted(
+                conf, servers, port, "", new ZookeeperAuthInfo(conf), null);
       }
       Map<Long, Long> seen = new HashMap<>();
       List<String> ended = new ArrayList<>();
@@ -101,8 +103,8 @@ final class Leases {
   }
 
   /**
-   * Over TLS the daemon has a certificate of its own, and could pause what this Nimbus cannot resume.
-   * Storm logs each failed call, so after the start they are rare.
+   * Over TLS the daemon has a certificate of its own, and could pause what this Nimbus cannot
+   * resume. Storm logs each failed call, so after the start they are rare.
    */
   private boolean canCallNimbus() {
     if (!hasCalledNimbus && (looks++ < 30 || looks % 300 == 0)) {

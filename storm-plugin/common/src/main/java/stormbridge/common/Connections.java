@@ -42,7 +42,8 @@ public final class Connections {
   /** Gives a POST that follows no redirect and uses no proxy, either of which would see a token. */
   public HttpURLConnection open(URI uri) throws IOException {
     if (!scheme().equals(uri.getScheme())) {
-      throw new IOException("want " + scheme() + ", since " + CA_FILE + (caFile == null ? " is not set" : " is set"));
+      throw new IOException(
+          "want " + scheme() + ", since " + CA_FILE + (caFile == null ? " is not set" : " is set"));
     }
     HttpURLConnection connection = (HttpURLConnection) uri.toURL().openConnection(Proxy.NO_PROXY);
     if (caFile != null) {
@@ -63,7 +64,8 @@ public final class Connections {
     try (InputStream in = Files.newInputStream(path)) {
       KeyStore authorities = KeyStore.getInstance(KeyStore.getDefaultType());
       authorities.load(null, null);
-      for (Certificate authority : CertificateFactory.getInstance("X.509").generateCertificates(in)) {
+      for (Certificate authority :
+          CertificateFactory.getInstance("X.509").generateCertificates(in)) {
         authorities.setCertificateEntry("authority" + authorities.size(), authority);
       }
       TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");

@@ -178,7 +178,8 @@ final class AgentClient implements TaskState.Copies {
           String cause = e instanceof NotYet ? e.getMessage() : e.toString();
           LOG.warn("{} waits for the stormbridge agent at {}: {}", task, agent, cause);
           warnNanos = nowNanos + SILENCE_NANOS;
-          connections = connections.orAsNowIn(Utils.readStormConfig()); // Agents may have switched to TLS.
+          connections =
+              connections.orAsNowIn(Utils.readStormConfig()); // Agents may have switched to TLS.
         }
         if (e instanceof NotYet) {
           answeredNanos = nowNanos;

@@ -63,7 +63,8 @@ final class Courier {
     List<Courier> couriers = new ArrayList<>();
     for (String host : settings.hosts) {
       try {
-        URI uri = new URI(settings.connections.scheme(), host + ":" + settings.port, REPORTS, null, null);
+        URI uri =
+            new URI(settings.connections.scheme(), host + ":" + settings.port, REPORTS, null, null);
         couriers.add(new Courier(uri, settings));
       } catch (URISyntaxException e) {
         throw new IOException("stormbridge.probe.hosts: " + host + " is not a host", e);

@@ -25,8 +25,12 @@ demo: testbed ## Place and repair a topology on a real local Storm cluster
 
 test: test-live test-unit ## All tests
 
+# The race detector makes a search ten times as slow, so in these it watches only the tests of several cores.
+SEARCHES := advise|control|policy|scheduler|simulator|train
 test-unit: ## The tests that need no cluster
-	go test -race -short ./...
+	go test -short $$(go list ./... | grep -E '^stormbridge/($(SEARCHES))')
+	go test -race -short -run AnyNumberOfCores ./policy/backup ./scheduler ./train
+	go test -race -short $$(go list ./... | grep -Ev '^stormbridge/($(SEARCHES))')
 	mvn -B -f storm-plugin --no-transfer-progress test
 
 test-live: testbed ## The tests on real Storm
@@ -37,12 +41,12 @@ test-install: testbed ## Follow docs/install.md from a .deb, an archive and a cl
 	go test -tags long -count=1 -timeout 30m -v -run TestInstall ./testbed
 
 STORMS ?= 2.4.0 2.6.4 2.8.3
-test-versions: testbed ## The smoke test on each of STORMS, with the same jars, and Nimbus under TLS and SASL; needs root, JAVA11_HOME and 9 minutes
+test-versions: testbed ## The smoke test on each of STORMS, with the same jars, and secured clusters; needs root, JAVA11_HOME and 9 minutes
 	for version in $(STORMS); do for module in harness samples; do \
 	  $(MVN) -f testbed/jvm -pl $$module -Dstorm.version=$$version dependency:copy-dependencies -DincludeScope=runtime \
 	    -DoutputDirectory=$(CURDIR)/.build/storm-$$version/$$module || exit; \
 	done; done
-	go test -tags long -count=1 -timeout 30m -v -run 'TestStormVersions|TestNimbusOverTLS|TestSASL' ./testbed -storms '$(STORMS)'
+	go test -tags long -count=1 -timeout 30m -v -run 'TestStormVersions|TestDigest|TestNimbusOverTLS|TestSASL' ./testbed -storms '$(STORMS)'
 
 chaos: testbed ## Half an hour of seeded faults on real Storm with two Nimbuses; needs root. ARGS=-h says more
 	@go build -o .build/chaos ./testbed/cmd/chaos

@@ -140,13 +140,12 @@ func TestMoves(t *testing.T) {
 		}
 	})
 	l.step("doctor finds a jar in the wrong place", func() {
-		l.must(os.MkdirAll(filepath.Join(l.Dir, "extlib-daemon"), 0o700))
-		shim, wrong := filepath.Join(filepath.Dir(l.Binary()), "stormbridge-scheduler.jar"), filepath.Join(l.Dir, "stormbridge-scheduler.jar")
-		l.must(errors.Join(os.Symlink(shim, wrong), l.StartDaemon(l.ctx)))
+		right, wrong := filepath.Join(l.Dir, "extlib-daemon", "stormbridge-scheduler.jar"), filepath.Join(l.Dir, "stormbridge-scheduler.jar")
+		l.must(errors.Join(os.Rename(right, wrong), l.StartDaemon(l.ctx)))
 		printed, exitCode, _ := l.Verb(l.ctx, "doctor", "--storm-home", l.Dir)
 		assert.Equal(l.t, 2, exitCode)
 		assert.Contains(l.t, printed, wrong+" is not on Nimbus's class path")
-		l.must(os.Rename(wrong, filepath.Join(l.Dir, "extlib-daemon", "stormbridge-scheduler.jar")))
+		l.must(os.Rename(wrong, right))
 		assert.Contains(l.t, l.verb("doctor", "--storm-home", l.Dir), "leads, by the rules of the default scheduler")
 	})
 }

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"errors"
+	"os"
 	"strings"
 	"time"
 
@@ -76,7 +77,16 @@ var faults = []fault{
 	}},
 }
 
-func freeze(process *testbed.Process) (func() error, error) { return process.Thaw, process.Freeze() }
+// freeze passes over a process that Storm has halted since the last fault, which settle starts again.
+func freeze(process *testbed.Process) (func() error, error) {
+	unlessGone := func(err error) error {
+		if errors.Is(err, os.ErrProcessDone) {
+			return nil
+		}
+		return err
+	}
+	return func() error { return unlessGone(process.Thaw()) }, unlessGone(process.Freeze())
+}
 
 func fill(process *testbed.Process) (func() error, error) {
 	return func() error { return process.RefuseWrites(false) }, process.RefuseWrites(true)

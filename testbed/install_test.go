@@ -137,7 +137,8 @@ func releaseTwice(t *testing.T) string {
 func followInstall(t *testing.T, repository, way string) {
 	page, err := os.ReadFile("../docs/install.md")
 	require.NoError(t, err)
-	o := &operator{live: newLiveWith(t, testbed.Options{IsBare: true}), page: string(page), folder: t.TempDir()}
+	patient := testbed.Conf{"nimbus.task.timeout.secs": 120} // Otherwise, on a busy machine, Nimbus gives up on a worker that is restarting.
+	o := &operator{live: newLiveWith(t, testbed.Options{IsBare: true, Conf: patient}), page: string(page), folder: t.TempDir()}
 	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := o.carryOut(strings.Fields(r.FormValue("words"))); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)

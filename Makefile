@@ -35,7 +35,7 @@ test-unit: ## The tests that need no cluster
 
 test-live: testbed ## The tests on real Storm
 	go test -race -count=1 -timeout 18m -v -skip TestAgainstRAS ./testbed
-	go test -count=1 -v -run TestAgainstRAS ./testbed
+	go test -count=1 -v -run TestAgainstRAS ./testbed -clusters 300
 
 test-install: testbed ## Follow docs/install.md from a .deb, an archive and a clone, in namespaces; needs root and 8 minutes
 	go test -tags long -count=1 -timeout 30m -v -run TestInstall ./testbed

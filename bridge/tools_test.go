@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
@@ -114,6 +115,12 @@ func TestTheAlertsAndTheDashboardUseMetricsThatExist(t *testing.T) {
 	o.order("apply", `{"plan": "`+id+`"}`)
 	o.order("drain", `{"hosts": ["node-a"]}`)
 	metrics += o.call("GET", "/metrics", "").Body.String()
+	backedUp := newBackedUpCluster(t)
+	clear(backedUp.Agents)
+	backedUp.round(true, time.Now())
+	scraped := httptest.NewRecorder()
+	backedUp.metrics.handler().ServeHTTP(scraped, httptest.NewRequestWithContext(t.Context(), "GET", "/metrics", nil))
+	metrics += scraped.Body.String()
 	promtool(t, "", "test", "rules", "alerts_test.yaml")
 	promtool(t, "", "check", "config", "--syntax-only", "prometheus.yaml")
 

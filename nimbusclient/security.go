@@ -26,10 +26,10 @@ type Security struct {
 	CAFile, NimbusCAFile string
 	tlsfile.Identity
 
-	nimbusTLSPort                      int
-	stormTransport, nimbusTransport    string
-	isNimbusTLSOnly, zooKeeperNeedsTLS bool
-	zooKeeperScheme                    string
+	nimbusTLSPort                                     int
+	stormTransport, nimbusTransport                   string
+	isNimbusTLSOnly, clientsUseTLS, zooKeeperNeedsTLS bool
+	zooKeeperScheme                                   string
 	// zooKeeperLogin is behind a pointer, so that printing a conf cannot show it.
 	zooKeeperLogin *string
 }
@@ -50,6 +50,8 @@ func (s *Security) set(key string, value *yaml.Node) (isKnown bool, err error) {
 		return true, decode(value, &s.nimbusTLSPort, "a port, or 0")
 	case "nimbus.thrift.tls.server.only":
 		return true, decode(value, &s.isNimbusTLSOnly, "true or false")
+	case "nimbus.thrift.client.use.tls":
+		return true, decode(value, &s.clientsUseTLS, "true or false")
 	case "storm.zookeeper.ssl.enable":
 		return true, decode(value, &s.zooKeeperNeedsTLS, "true or false")
 	case "storm.zookeeper.auth.scheme":
@@ -74,7 +76,7 @@ func (s Security) ThriftObstacle() error {
 	const useTLS = "set nimbus.thrift.tls.port, and name the authority of Nimbus's certificate in stormbridge.nimbus.ca.file"
 	switch transport := cmp.Or(s.nimbusTransport, s.stormTransport, simpleTransport); {
 	case s.NimbusCAFile != "" && s.nimbusTLSPort > 0:
-	case s.NimbusCAFile != "" || s.isNimbusTLSOnly:
+	case s.NimbusCAFile != "" || s.isNimbusTLSOnly || s.clientsUseTLS:
 		return errors.New("to call Nimbus over TLS, " + useTLS)
 	case transport != simpleTransport:
 		return fmt.Errorf("the port of Nimbus needs SASL (%s), which stormbridge does not speak; for TLS beside it, %s", transport[strings.LastIndex(transport, ".")+1:], useTLS)

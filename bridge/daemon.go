@@ -111,12 +111,14 @@ func Listen(ctx context.Context, address, tokenFile string, security nimbusclien
 		return nil, fmt.Errorf("%s is not a loopback address, so it needs a token: "+
 			"put one in a file that Nimbus and the daemon can read, and name that in stormbridge.token.file", address)
 	}
-	secured, err := security.Server()
-	if err != nil && security.CAFile != "" {
-		return nil, err
+	var secured *tls.Config
+	if security.CAFile != "" {
+		if secured, err = security.Server(); err != nil {
+			return nil, err
+		}
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", resolved.String())
-	if err == nil && security.CAFile != "" {
+	if err == nil && secured != nil {
 		listener = tls.NewListener(listener, secured)
 	}
 	return listener, err

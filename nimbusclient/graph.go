@@ -84,7 +84,7 @@ func newGraph(topology *stormthrift.StormTopology, conf map[string]any) *Graph {
 
 func newComponent(id string, common *stormthrift.ComponentCommon, topology *stormthrift.StormTopology, topologyConf map[string]any) cluster.Component {
 	conf, _ := parseConf(common.GetJSONConf()) // Storm, too, takes a broken one for empty.
-	tasks, _ := conf["topology.tasks"].(float64)
+	tasks, _ := conf[keyTasks].(float64)
 	asked := requests(id, conf, topologyConf)
 	component := cluster.Component{
 		ID: id, Kind: cluster.Bolt, Tasks: int(cluster.ClampQuantity(tasks)), Config: cluster.TopologyConfig(conf),

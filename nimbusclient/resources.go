@@ -54,7 +54,7 @@ func (r resourceMap) setRequests(conf map[string]any, prefix string) {
 // setComponentRequests reads the plain keys, and then the map, which overrides them.
 func (r resourceMap) setComponentRequests(conf map[string]any) {
 	r.setRequests(conf, "topology.component.")
-	requests, _ := conf["topology.component.resources.map"].(map[string]any)
+	requests, _ := conf[keyResources].(map[string]any)
 	for name, amount := range requests {
 		r.set(name, amount)
 	}

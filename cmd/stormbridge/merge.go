@@ -109,8 +109,10 @@ func (o *mergeOptions) run(paths []string, stdin io.Reader) (*insight.Merge, err
 	}
 	slices.Sort(files.notes)
 	report.Output, report.Notes = o.output, slices.Compact(files.notes)
-	if draft := m.Draft(); !isThere && draft != nil {
-		report.Notes, err = append(report.Notes, "drafted "+vouchFile+"; say there what each class does, and run this again"), saveFile(vouchFile, draft)
+	if !isThere {
+		if draft := m.Draft(); draft != nil {
+			report.Notes, err = append(report.Notes, "drafted "+vouchFile+"; say there what each class does, and run this again"), saveFile(vouchFile, draft)
+		}
 	}
 	if err == nil && o.drawing != "" {
 		var drawing bytes.Buffer

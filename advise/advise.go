@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/scheduler"
 )
 
@@ -51,19 +52,20 @@ const (
 	ampleHeadroom = 4
 )
 
-// Cluster advises on each topology that runs, and on the machines. It calls done after each topology.
-func Cluster(snapshot *cluster.Snapshot, done func()) (all []Advice) {
+// Cluster advises on each topology that runs, and on the machines. It calls done after each topology, from any core.
+func Cluster(snapshot *cluster.Snapshot, done func()) []Advice {
 	options := scheduler.Options{Seed: scheduler.DefaultSeed}
 	more, machines := withMoreMachines(snapshot)
 	bench, roomier := scheduler.NewWorkbench(snapshot, options), scheduler.NewWorkbench(more, options)
-	for i := range snapshot.Topologies {
+	pieces := make([][]Advice, len(snapshot.Topologies))
+	parallel.Do(len(pieces), func(i int) {
 		if t := &snapshot.Topologies[i]; len(t.Workers) > 0 && t.UnplacedCount(t.Workers) == 0 {
 			a := adviser{snapshot: snapshot, bench: bench, roomier: roomier, moreMachines: machines, Topology: *t, now: bench.Predict(t.ID, t.Workers)}
-			all = append(all, a.advise()...)
+			pieces[i] = a.advise()
 		}
 		done()
-	}
-	return append(all, spareMachines(snapshot)...)
+	})
+	return append(slices.Concat(pieces...), spareMachines(snapshot)...)
 }
 
 // adviser holds a topology with the advice so far followed, and its prediction.
@@ -88,7 +90,7 @@ func (a *adviser) advise() (all []Advice) {
 	}
 	isNeedy := a.now.Headroom < ampleHeadroom
 	if isNeedy {
-		if placed, fits := a.bench.Replace(a.Topology); fits && placed.Headroom > a.now.Headroom {
+		if placed, fits := a.bench.Replace(a.Topology, 1); fits && placed.Headroom > a.now.Headroom {
 			a.now = placed
 		}
 		all = slices.Concat(a.tune(), a.bottleneck(), a.skew())
@@ -102,7 +104,7 @@ func (a *adviser) advise() (all []Advice) {
 
 // tune follows the best change, and then the best on top of that, with at most one of each kind.
 func (a *adviser) tune() (followed []Advice) {
-	const mostRounds, executorsForAllRounds = 5, 1000
+	const mostRounds, executorsForAllRounds, screeningShare = 5, 1000, 0.1
 	for range max(1, min(mostRounds, executorsForAllRounds/a.ExecutorCount())) {
 		var best change
 		var bestPrediction cluster.Prediction
@@ -110,9 +112,12 @@ func (a *adviser) tune() (followed []Advice) {
 			if slices.ContainsFunc(followed, func(earlier Advice) bool { return earlier.Code == c.Code && c.Code != TooFewExecutors }) {
 				continue
 			}
-			if placed, fits := a.bench.Replace(c.topology); fits && placed.Headroom > bestPrediction.Headroom {
+			if placed, fits := a.bench.Replace(c.topology, screeningShare); fits && placed.Headroom > bestPrediction.Headroom {
 				best, bestPrediction = c, placed
 			}
+		}
+		if best.Code != "" { // A brief search chose it, and a whole one says what it gains.
+			bestPrediction, _ = a.bench.Replace(best.topology, 1)
 		}
 		if best.Gain = bestPrediction.Headroom / a.now.Headroom; best.Gain < leastGain {
 			break
@@ -124,6 +129,6 @@ func (a *adviser) tune() (followed []Advice) {
 
 // gainOf is 1 where the topology would not fit.
 func (a *adviser) gainOf(bench scheduler.Workbench, t cluster.Topology) float64 {
-	placed, _ := bench.Replace(t)
+	placed, _ := bench.Replace(t, 1)
 	return cmp.Or(placed.Headroom/a.now.Headroom, 1)
 }

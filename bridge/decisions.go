@@ -41,28 +41,30 @@ func DecisionPath(stateDir, planID string) string {
 }
 
 func (k *decisions) keepRound(d decision) {
-	if d.plan.ID != "" && !d.isMove { // A move is kept as it is proposed.
-		k.keep(d.plan.ID, func() insight.Decision {
-			return insight.Decision{Placers: k.placers, Snapshot: insight.Encoded(d.snapshot), Result: insight.Encoded(d.plan)}
-		})
+	if k.stateDir != "" && d.plan.ID != "" && !d.isMove { // A move is kept as it is proposed.
+		k.keep(d.plan.ID, insight.Decision{Placers: k.placers, Result: insight.Encoded(d.plan)}, insight.NewGrounds(d.snapshot))
 	}
 }
 
-func (k *decisions) keepMove(d control.Decided) {
-	k.keep(d.Move.ID, func() insight.Decision {
-		return insight.Decision{TopologyID: d.Move.TopologyID, Undoes: d.Undoes, Snapshot: insight.Encoded(d.Snapshot), Result: insight.Encoded(d.Move)}
-	})
-}
-
-func (k *decisions) keep(planID string, encode func() insight.Decision) {
+func (k *decisions) keepMoves(all []control.Decided) {
 	if k.stateDir == "" {
 		return
 	}
-	d, path := encode(), DecisionPath(k.stateDir, planID)
+	var grounds insight.Grounds
+	for i, d := range all {
+		if i == 0 || d.Snapshot != all[i-1].Snapshot {
+			grounds = insight.NewGrounds(d.Snapshot)
+		}
+		k.keep(d.Move.ID, insight.Decision{TopologyID: d.Move.TopologyID, Undoes: d.Undoes, Result: insight.Encoded(d.Move)}, grounds)
+	}
+}
+
+func (k *decisions) keep(planID string, d insight.Decision, grounds insight.Grounds) {
+	path := DecisionPath(k.stateDir, planID)
 	d.Version = k.version
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.onFault(cmp.Or(os.MkdirAll(filepath.Dir(path), 0o750), renameio.WriteFile(path, d.Pack(), 0o600), prune(filepath.Dir(path))))
+	k.onFault(cmp.Or(os.MkdirAll(filepath.Dir(path), 0o750), renameio.WriteFile(path, d.Pack(grounds), 0o600), prune(filepath.Dir(path))))
 }
 
 func prune(folder string) error {

@@ -53,7 +53,7 @@ type result struct {
 
 func (r result) holdsFor(s situation) bool { return r.situation == s && time.Now().Before(r.staleAt) }
 
-// newResult lets work take a twentieth of a core at most, since the daemon runs beside Nimbus.
+// newResult lets work take a twentieth of the time at most, since the daemon runs beside Nimbus.
 func newResult(s situation, startedAt time.Time, period time.Duration) result {
 	return result{s, time.Now().Add(max(period, 20*time.Since(startedAt)))}
 }
@@ -97,11 +97,17 @@ func (d *Daemon) review(mayBeAged bool) (err error) {
 		return err
 	}
 	bench, verdicts := scheduler.NewWorkbench(o.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed}), map[string]cluster.Verdict{}
-	for i := range o.Snapshot.Topologies {
-		verdicts[o.Snapshot.Topologies[i].ID] = bench.Propose(o.Snapshot.Topologies[i].ID)
+	offer := func() error {
+		_, err := d.transact(func(t *control.Turn) error { t.Offer(bench, o.Snapshot, o.RoundAt, verdicts); return nil })
+		return err
 	}
+	// On a large cluster the others take many seconds, for which each step of a drain would wait.
+	if bench.ProposeAll(verdicts, bench.IsOnDrainingHost); len(verdicts) > 0 {
+		_ = offer() // As below.
+	}
+	bench.ProposeAll(verdicts, func(t *cluster.Topology) bool { return !bench.IsOnDrainingHost(t) })
 	next := reviewed{newResult(now, o.Now, cooldownShare(o.Snapshot, 0.1)), verdicts}
-	if _, unstored := d.transact(func(t *control.Turn) error { t.Offer(bench, o.Snapshot, o.RoundAt, verdicts); return nil }); unstored != nil {
+	if unstored := offer(); unstored != nil {
 		next.result = newResult(now, o.Now, renewPeriod) // They are still shown.
 	}
 	d.mu.Lock()

@@ -213,9 +213,7 @@ func (d *Daemon) commit(stored []byte, turn *control.Turn, leased string) (err e
 		d.heard, d.applied, d.rejected = nil, "", ""
 		d.mu.Unlock()
 	}
-	for _, grounds := range turn.Decided {
-		d.decisions.keepMove(grounds)
-	}
+	d.decisions.keepMoves(turn.Decided)
 	d.assignments.events(turn.Events)
 	return nil
 }

@@ -67,6 +67,11 @@ func ReadText(file io.Reader, maxBytes int) ([]byte, error) {
 
 // DecodeSnapshot reads and validates JSON. The caller decides what DropBadSettings' findings mean.
 func DecodeSnapshot(text []byte) (*Snapshot, error) {
+	// A value takes up to a hundred times the memory of its text, so this cannot wait for Validate.
+	const mostValues, mostMaps = 5_000_000, 500_000
+	if bytes.Count(text, []byte(",")) > mostValues || bytes.Count(text, []byte("{")) > mostMaps {
+		return nil, fmt.Errorf("is past the limit of %d values, or %d maps", mostValues, mostMaps)
+	}
 	snapshot := &Snapshot{Rules: RulesDefault}
 	if err := json.Unmarshal(text, snapshot, json.RejectUnknownMembers(true), asPeopleType); err != nil {
 		// A later format may well have fields that this one lacks, and then the version is the cause.

@@ -2,7 +2,9 @@ package cluster_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -139,6 +141,26 @@ func TestInputPastTheLimitIsRefused(t *testing.T) {
 	for level := '1'; level <= '9'; level++ {
 		bomb += strings.NewReplacer("N", string(level), "P", string(level-1)).Replace("aN: &aN [*aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP]\n")
 	}
-	_, err = cluster.ReadSnapshot("bomb.yaml", strings.NewReader(bomb))
-	require.ErrorContains(t, err, "excessive aliasing")
+	var keys strings.Builder
+	for number := range 5001 {
+		fmt.Fprintln(&keys, number, ": 1")
+	}
+	for name, c := range map[string]struct{ text, want string }{
+		"aliases.yaml":     {bomb, "3000000 values"},
+		"long-text.yaml":   {"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 9000) + "]", "16 MiB"},
+		"own-alias.yaml":   {"a: &a [*a]", "100 levels"},
+		"list.yaml":        {"[" + strings.Repeat("1,", 3_000_001) + "]", "3000000 values"},
+		"keys.yaml":        {keys.String(), "line 1: 5001 keys in one map"},
+		"supervisors.json": {`{"supervisors": [` + strings.Repeat("{},", 500_000), "500000 maps"},
+		"ports.json":       {`{"supervisors": [{"ports": [` + strings.Repeat("1,", 5_000_001), "5000000 values"},
+		"topologies.json":  {`{"format": 1, "topologies": [` + strings.Repeat("{},", 10_000) + "{}]}", "topologies: 10001 is past"},
+		"streams.json":     {`{"format": 1, "topologies": [{"id": "t", "components": [], "streams": [` + strings.Repeat("{},", 20_000) + "{}]}]}", "streams: 20001 is past"},
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := cluster.ReadSnapshot(name, strings.NewReader(c.text))
+		runtime.ReadMemStats(&after)
+		require.ErrorContains(t, err, c.want, name)
+		assert.Less(t, (after.TotalAlloc-before.TotalAlloc)>>20, uint64(100), "%s, in MiB", name)
+	}
 }

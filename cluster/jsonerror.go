@@ -38,7 +38,9 @@ func describeJSONError(text []byte, err error) error {
 func fieldPath(pointer jsontext.Pointer) string {
 	var path strings.Builder
 	for token := range pointer.Tokens() {
-		if _, err := strconv.Atoi(token); err == nil {
+		if path.Len() > 200 {
+			break
+		} else if _, err := strconv.Atoi(token); err == nil {
 			path.WriteString("[" + token + "]")
 		} else {
 			path.WriteString("." + token)

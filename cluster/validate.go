@@ -12,9 +12,11 @@ const (
 	MaxSnapshotBytes         = 128 << 20
 	MaxSupervisors           = 100_000
 	MaxPortsPerSupervisor    = 1_000
+	MaxTopologies            = 10_000
 	MaxExecutors             = 1_000_000
 	MaxExecutorsPerTopology  = 100_000
 	MaxComponentsPerTopology = 2_000
+	MaxStreamsPerTopology    = 20_000
 	MaxGenericResources      = 64
 
 	maxQuantity = 1e12
@@ -53,6 +55,9 @@ func (s *Snapshot) Validate() error {
 func (s *Snapshot) validateTotals() error {
 	if len(s.Supervisors) > MaxSupervisors {
 		return fmt.Errorf("supervisors: %d is past the limit of %d", len(s.Supervisors), MaxSupervisors)
+	}
+	if len(s.Topologies) > MaxTopologies {
+		return fmt.Errorf("topologies: %d is past the limit of %d", len(s.Topologies), MaxTopologies)
 	}
 	executors := 0
 	for i := range s.Topologies {
@@ -178,6 +183,9 @@ func (t *Topology) validate(ids map[string]bool, usedSlots map[Slot]string) erro
 	}
 	if len(t.Components) > MaxComponentsPerTopology {
 		return fmt.Errorf("components: %d is past the limit of %d", len(t.Components), MaxComponentsPerTopology)
+	}
+	if len(t.Streams) > MaxStreamsPerTopology {
+		return fmt.Errorf("streams: %d is past the limit of %d", len(t.Streams), MaxStreamsPerTopology)
 	}
 	componentIDs, regions := map[string]bool{}, map[string]SharedMemory{}
 	for i := range t.Components {

@@ -12,8 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxYAMLBytes is lower than the limit on JSON, since YAML's tree takes some 50 times the size of its text.
-const maxYAMLBytes = 16 << 20
+// These are lower than the limits on JSON, since YAML's tree takes some 50 times the size of its text.
+const maxYAMLBytes, mostSnapshotYAMLValues = 16 << 20, 3_000_000
 
 // textFields hold names. People leave them unquoted, and `rack: 01` must stay "01".
 var textFields = []string{"id", "name", "host", "rack", "from", "to", "supervisor"}
@@ -23,7 +23,7 @@ func yamlToJSON(text []byte) ([]byte, error) {
 	if len(text) > maxYAMLBytes {
 		return nil, fmt.Errorf("is past the limit of %d MiB for YAML; use JSON", maxYAMLBytes>>20)
 	}
-	root, err := ParseYAML(text)
+	root, err := parseYAML(text, mostSnapshotYAMLValues)
 	if err != nil {
 		return nil, err
 	}
@@ -40,14 +40,24 @@ func yamlToJSON(text []byte) ([]byte, error) {
 	return json.Marshal(value, json.Deterministic(true))
 }
 
+// The library takes quadratic time over the keys of one map.
+const mostYAMLLevels, mostYAMLKeys = 100, 5000
+
 // ParseYAML returns the root of a file's one document, or nil if it has none.
-func ParseYAML(text []byte) (*yaml.Node, error) {
+func ParseYAML(text []byte) (*yaml.Node, error) { return parseYAML(text, 1_000_000) }
+
+func parseYAML(text []byte, mostValues int) (*yaml.Node, error) {
+	size := yamlSize{mostValues: mostValues}
+	// This much shows before the tree is built.
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("- "))+bytes.Count(text, []byte(": ")) > mostValues {
+		return nil, size.refusal()
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return root, size.add(root, 0)
 		case err != nil:
 			return nil, fmt.Errorf("%w%s", yamlError(err), invisibleCause(text))
 		case document.Content[0].Tag == "!!null":
@@ -57,6 +67,30 @@ func ParseYAML(text []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// yamlSize counts what aliases stand for, since they let a small file mean a huge one.
+type yamlSize struct{ mostValues, values, bytes int }
+
+func (s *yamlSize) refusal() error {
+	return fmt.Errorf("with its aliases spelled out, it is past the limit of %d values, %d levels or %d MiB", s.mostValues, mostYAMLLevels, maxYAMLBytes>>20)
+}
+
+func (s *yamlSize) add(node *yaml.Node, level int) error {
+	if node == nil {
+		return nil
+	}
+	if s.values, s.bytes = s.values+1, s.bytes+len(node.Value); s.values > s.mostValues || s.bytes > maxYAMLBytes || level > mostYAMLLevels {
+		return s.refusal()
+	}
+	if node.Kind == yaml.MappingNode && len(node.Content) > 2*mostYAMLKeys {
+		return fmt.Errorf("line %d: %d keys in one map is past the limit of %d", node.Line, len(node.Content)/2, mostYAMLKeys)
+	}
+	err := s.add(node.Alias, level+1)
+	for i := 0; err == nil && i < len(node.Content); i++ {
+		err = s.add(node.Content[i], level+1)
+	}
+	return err
 }
 
 // invisibleCause names what the parser's message does not, and an editor does not show.
@@ -125,9 +159,9 @@ func WriteYAML(out io.Writer, snapshot *Snapshot) error {
 	if err := WriteJSON(&text, snapshot); err != nil {
 		return err
 	}
-	root, err := ParseYAML(text.Bytes())
+	root, err := parseYAML(text.Bytes(), mostSnapshotYAMLValues)
 	if err != nil {
-		return err
+		return fmt.Errorf("the snapshot is too large for YAML, so save it as JSON: %w", err)
 	}
 	restyle(root, 0)
 	encoder := yaml.NewEncoder(out)

@@ -216,7 +216,7 @@ func (w *world) transact(change func(*control.Turn) error) error {
 	}
 	w.stored, w.due, w.events = turn.Encode(), turn.Due(), append(w.events, turn.Events...)
 	for _, d := range turn.Decided {
-		file := insight.Decision{TopologyID: d.Move.TopologyID, Undoes: d.Undoes, Snapshot: insight.Encoded(d.Snapshot), Result: insight.Encoded(d.Move)}.Pack()
+		file := insight.Decision{TopologyID: d.Move.TopologyID, Undoes: d.Undoes, Result: insight.Encoded(d.Move)}.Pack(insight.NewGrounds(d.Snapshot))
 		replay, err := insight.ReplayFile(bytes.NewReader(file))
 		require.NoError(w.t, err)
 		require.True(w.t, replay.IsSame, "every move must replay to the byte")

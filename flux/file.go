@@ -16,14 +16,10 @@ import (
 // MaxFileBytes is above the 3 Mi characters that Flux's parser takes.
 const MaxFileBytes = 4 << 20
 
-// Aliases let a small file stand for a huge one.
-const mostNodes, mostDepth = 1 << 20, 100
-
 // file is one of a job's. Its methods record the job's first fault, and then give harmless values.
 type file struct {
 	*reading
-	path  string
-	nodes int
+	path string
 }
 
 func (f *file) fail(n *yaml.Node, format string, args ...any) {
@@ -48,18 +44,15 @@ func (f *file) parse(content []byte) *yaml.Node {
 	case err != nil && f.err == nil:
 		f.err = fmt.Errorf("%s: %w", f.path, err)
 	case root != nil:
-		return f.clean(root, 0, false)
+		return f.clean(root, false)
 	}
 	return &yaml.Node{Kind: yaml.MappingNode, Line: 1}
 }
 
 // clean copies only what an alias repeats.
-func (f *file) clean(n *yaml.Node, depth int, mustCopy bool) *yaml.Node {
-	if f.nodes++; f.nodes > mostNodes || depth > mostDepth {
-		f.fail(n, "with its aliases spelled out, the file is past the limit of %d values, or %d levels", mostNodes, mostDepth)
-		return &yaml.Node{Kind: yaml.ScalarNode, Line: n.Line}
-	} else if n.Kind == yaml.AliasNode {
-		return f.clean(n.Alias, depth+1, true)
+func (f *file) clean(n *yaml.Node, mustCopy bool) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return f.clean(n.Alias, true)
 	} else if mustCopy = mustCopy || n.Anchor != ""; mustCopy {
 		n = new(*n)
 		n.Content = slices.Clone(n.Content)
@@ -69,7 +62,7 @@ func (f *file) clean(n *yaml.Node, depth int, mustCopy bool) *yaml.Node {
 		n.Tag = "" // It is YAML 1.2's.
 	}
 	for i, child := range n.Content {
-		n.Content[i] = f.clean(child, depth+1, mustCopy)
+		n.Content[i] = f.clean(child, mustCopy)
 	}
 	if n.Kind == yaml.ScalarNode {
 		f.vetScalar(n)

@@ -26,7 +26,6 @@ type Decision struct {
 	// TopologyID is set for a move, and Undoes for one that takes another back.
 	TopologyID string         `json:"topology_id,omitempty"`
 	Undoes     *cluster.Move  `json:"undoes,omitzero"`
-	Snapshot   jsontext.Value `json:"snapshot"`
 	Result     jsontext.Value `json:"result"`
 }
 
@@ -37,13 +36,29 @@ func Encoded(value any) jsontext.Value {
 	return bytes.TrimSpace(text.Bytes())
 }
 
+// Grounds are the end of a decision's file, with its snapshot. A review's hundred proposals share them, since gzip
+// reads joined parts as one.
+type Grounds []byte
+
+// NewGrounds packs a snapshot.
+func NewGrounds(snapshot *cluster.Snapshot) Grounds {
+	return packed([]byte(`,"snapshot":`), Encoded(snapshot), []byte("}\n"))
+}
+
 // Pack gives the decision's file.
-func (d Decision) Pack() []byte {
-	var packed bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid, and a buffer takes every write.
+func (d Decision) Pack(grounds Grounds) []byte {
 	d.Format = decisionFormat
-	_, _ = cluster.WriteJSON(writer, d), writer.Close()
-	return packed.Bytes()
+	return append(packed(bytes.TrimSuffix(Encoded(d), []byte("}"))), grounds...)
+}
+
+func packed(texts ...[]byte) []byte {
+	var out bytes.Buffer
+	writer, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed) // The level is valid, and a buffer takes every write.
+	for _, text := range texts {
+		_, _ = writer.Write(text)
+	}
+	_ = writer.Close()
+	return out.Bytes()
 }
 
 // Replay is a decision made again.
@@ -58,10 +73,17 @@ type Replay struct {
 
 // ReplayFile makes the decision in a file again, from its snapshot alone.
 func ReplayFile(file io.Reader) (*Replay, error) {
-	var d Decision
+	var d struct {
+		Decision
+		Snapshot jsontext.Value `json:"snapshot"`
+	}
+	var text []byte
 	unpacked, err := gzip.NewReader(file)
 	if err == nil {
-		err = json.UnmarshalRead(io.LimitReader(unpacked, 2*cluster.MaxSnapshotBytes), &d)
+		text, err = cluster.ReadText(unpacked, 2*cluster.MaxSnapshotBytes)
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &d)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("is not a decision, or is damaged: %w", err)

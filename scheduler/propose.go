@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/layout"
 	"stormbridge/simulator"
 )
@@ -22,6 +23,21 @@ const (
 func (w Workbench) Propose(topologyID string) cluster.Verdict {
 	j := w.job(topologyID)
 	return w.propose(j, j.settings.MoveBudget())
+}
+
+// ProposeAll adds a verdict on each of the chosen topologies, by its id.
+func (w Workbench) ProposeAll(verdicts map[string]cluster.Verdict, isChosen func(*cluster.Topology) bool) {
+	jobs := slices.DeleteFunc(slices.Clone(w.jobs), func(j *job) bool { return !isChosen(j.Topology) })
+	found := make([]cluster.Verdict, len(jobs))
+	parallel.Do(len(jobs), func(i int) { found[i] = w.Propose(jobs[i].ID) })
+	for i, j := range jobs {
+		verdicts[j.ID] = found[i]
+	}
+}
+
+// IsOnDrainingHost reports whether any of a topology's workers is.
+func (w Workbench) IsOnDrainingHost(t *cluster.Topology) bool {
+	return slices.ContainsFunc(t.Workers, w.isDraining)
 }
 
 // proposer looks for one topology's move.
@@ -52,7 +68,7 @@ func (w Workbench) propose(j *job, budget int) cluster.Verdict {
 		return decline(cluster.DeclinedNotWhole, "some of its executors have no slot")
 	}
 	p := newProposer(w, j, budget)
-	if slices.ContainsFunc(j.Workers, w.isDraining) {
+	if w.IsOnDrainingHost(j.Topology) {
 		return p.drain()
 	}
 	if !slices.ContainsFunc(j.Workers, func(worker cluster.Worker) bool { return !j.IsPinned(worker) }) {

@@ -18,7 +18,7 @@ func (p *proposer) released(workers []cluster.Worker) *job {
 		t.FormerWorkers = append(t.FormerWorkers, cluster.FormerWorker{Worker: worker})
 	}
 	j.Topology, j.sparesWorkers = &t, true
-	return p.placeAnew(j)
+	return p.placeAnew(j, 1)
 }
 
 // replacing is the option of that, if there is room.

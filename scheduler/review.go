@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"stormbridge/cluster"
-	"stormbridge/internal/parallel"
 )
 
 // IsMassFailure reports whether so many of a cluster's executors were lost at once that neither its machines nor its
@@ -22,7 +21,7 @@ func review(snapshot *cluster.Snapshot, plan *cluster.Plan, options Options) {
 		left -= plan.Topologies[i].Restarts()
 	}
 	var w Workbench
-	var proposing []int
+	proposing := map[string]bool{}
 	bench := func() Workbench {
 		if w.round == nil {
 			w = NewWorkbench(resting(snapshot, plan), options)
@@ -36,7 +35,7 @@ func review(snapshot *cluster.Snapshot, plan *cluster.Plan, options Options) {
 		case frozen.Code != "":
 			p.NotMoved = frozen
 		case settings.Mode != cluster.Auto:
-			proposing = append(proposing, i)
+			proposing[t.ID] = true
 		default:
 			if p.Verdict = bench().propose(bench().jobs[i], min(left, settings.MoveBudget())); p.Proposal != nil && p.Proposal.Loses == "" {
 				moved := job{Topology: t, settings: settings, plan: cluster.TopologyPlan{ID: t.ID, Workers: t.Workers, Basis: &w.jobs[i].graph.Basis}}
@@ -46,13 +45,16 @@ func review(snapshot *cluster.Snapshot, plan *cluster.Plan, options Options) {
 			}
 		}
 	}
-	if len(proposing) > 0 {
-		bench()
+	if len(proposing) == 0 {
+		return
 	}
-	parallel.Do(len(proposing), func(i int) {
-		p := &plan.Topologies[proposing[i]]
-		p.Verdict = w.Propose(p.ID)
-	})
+	verdicts := map[string]cluster.Verdict{}
+	bench().ProposeAll(verdicts, func(t *cluster.Topology) bool { return proposing[t.ID] })
+	for i := range plan.Topologies {
+		if p := &plan.Topologies[i]; proposing[p.ID] {
+			p.Verdict = verdicts[p.ID]
+		}
+	}
 }
 
 func frozenBy(snapshot *cluster.Snapshot) cluster.Reason {

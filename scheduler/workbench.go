@@ -32,7 +32,7 @@ func (r *round) job(topologyID string) *job {
 
 // placeAnew runs a round for one job alone, which has only the workers that it holds. It changes nothing of the
 // workbench, and evicts nothing. The layout is nil if there is no room, and the job then has the reason.
-func (w Workbench) placeAnew(j job) *job {
+func (w Workbench) placeAnew(j job, polishShare float64) *job {
 	trial, index := *w.round, slices.Index(w.jobs, w.job(j.ID))
 	trial.fleet, trial.jobs, trial.toPlace = w.without(w.jobs[index]), slices.Clone(w.jobs), 1
 	j.held, j.rebalanced, j.placement, j.plan = j.Workers, false, simulator.Placement{}, cluster.TopologyPlan{}
@@ -41,6 +41,7 @@ func (w Workbench) placeAnew(j job) *job {
 	}
 	if trial.reserve(&j) {
 		trial.improve(&j)
+		trial.options.Effort *= polishShare
 		trial.polishAll()
 	} else {
 		j.plan.Reason = (&diagnosis{round: &trial, job: &j, Problem: trial.problem(&j, trial.fleet, j.held)}).explain()
@@ -49,11 +50,12 @@ func (w Workbench) placeAnew(j job) *job {
 }
 
 // Replace predicts a topology that differs from the cluster's own of its id, placed afresh in that one's stead.
-func (w Workbench) Replace(t cluster.Topology) (cluster.Prediction, bool) {
+// polishShare scales the long search, which only a large topology gets.
+func (w Workbench) Replace(t cluster.Topology, polishShare float64) (cluster.Prediction, bool) {
 	j := job{Topology: &t, settings: w.snapshot.Settings(&t)}
 	j.graph = simulator.NewGraph(&t, j.settings, w.fleet)
 	j.needs, t.Workers, t.FormerWorkers = layout.NewNeeds(j.graph, &j.settings), nil, nil
-	placed := w.placeAnew(j)
+	placed := w.placeAnew(j, polishShare)
 	if placed.layout == nil {
 		return cluster.Prediction{}, false
 	}

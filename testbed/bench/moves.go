@@ -192,6 +192,7 @@ func Drains(ctx context.Context, out io.Writer, named string) (missed error) {
 		{"acked", "", pace, acked}, {"unacked", "", pace, unacked}, {"acked-saturated", "", testbed.FlatOut, acked}, {"unacked-saturated", "", testbed.FlatOut, unacked},
 		{"acked-no-probe", "", pace, acked.With(testbed.Conf{"topology.auto.task.hooks": []string{}})},
 		{"acked-windowed", "window", pace, acked}, {"unacked-windowed", "window", pace, unacked},
+		{"acked-output-backup", "", pace, acked.With(testbed.Conf{"testbed.wrapped": true})},
 		// Storm does not register what its checkpoints send between workers.
 		{"stateful", "stateful", pace, acked.With(testbed.Conf{"topology.kryo.register": []string{"org.apache.storm.spout.CheckPointState$Action"}})},
 	} {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -187,16 +188,18 @@ func (r *run) order(ctx context.Context, arguments ...string) error {
 
 func (r *run) anyHost() string { return r.Hosts()[r.rng.IntN(len(r.Hosts()))] }
 
+// nimbusTurns matches the start of the lines that show who led, and what it assigned.
+var nimbusTurns = regexp.MustCompile(`(?m)^.{0,60}(?:BridgeScheduler|Stalls|leadership|State change|Setting new assignment).{0,160}`)
+
 func (r *run) withLogs(err error) error {
 	if err == nil || r.ctx.Err() != nil {
 		return err
 	}
 	logs := []string{testbed.Tail(r.AssignmentLog(), 30)}
 	for _, l := range r.leaders {
-		for _, process := range []*testbed.Process{l.daemon, l.nimbus} {
-			if process != nil {
-				logs = append(logs, process.LogPath+":\n"+testbed.Tail(process.Log(), 25))
-			}
+		if l.daemon != nil && l.nimbus != nil {
+			turns := strings.Join(nimbusTurns.FindAllString(l.nimbus.Log(), -1), "\n")
+			logs = append(logs, l.name+" daemon:\n"+testbed.Tail(l.daemon.Log(), 10), l.name+" Nimbus:\n"+testbed.Tail(turns, 40)+"\n"+testbed.Tail(l.nimbus.Log(), 10))
 		}
 	}
 	return fmt.Errorf("%w\n\n%s", err, strings.Join(logs, "\n\n"))

@@ -134,6 +134,11 @@ func (r *run) checkRestarts(before mark) error {
 	if err != nil {
 		return err
 	}
+	for i, l := range r.leaders {
+		if strings.Contains(l.nimbus.Log()[before.nimbuses[i]:], "keep their slots for now") {
+			r.counts["the shim kept workers that a returning Nimbus found dead"]++
+		}
+	}
 	for name, workers := range before.workers {
 		_, slotsBefore := placement(before.state, name)
 		_, slotsAfter := placement(after.state, name)

@@ -34,6 +34,7 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
   private DaemonClient daemon;
   private Reports reports;
   private Leases leases;
+  private Stalls stalls;
   private BackupKeys backupKeys;
   private Meter fallbackRounds;
   private Timer roundTime;
@@ -73,6 +74,7 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
       incumbent.prepare(conf, metrics);
     }
     leases = new Leases(conf);
+    stalls = new Stalls(conf, leases::storedAssignment, System::nanoTime);
     backupKeys = new BackupKeys(conf);
     daemon = new DaemonClient(settings, this::headers);
     reports = new Reports(daemon);
@@ -112,6 +114,9 @@ public final class BridgeScheduler extends ResourceAwareScheduler {
         incumbent.schedule(topologies, cluster);
       }
       RoundView round = new RoundView(cluster, memory, cordoned);
+      if (incumbent == null && stalls.hold(round)) {
+        round = new RoundView(cluster, memory, cordoned);
+      }
       try {
         if (incumbent != null) {
           show(round);

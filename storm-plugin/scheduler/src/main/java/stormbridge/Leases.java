@@ -11,6 +11,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.apache.storm.Config;
+import org.apache.storm.generated.Assignment;
 import org.apache.storm.generated.NotAliveException;
 import org.apache.storm.generated.TopologySummary;
 import org.apache.storm.shade.org.apache.curator.framework.CuratorFramework;
@@ -19,6 +20,7 @@ import org.apache.storm.shade.org.apache.zookeeper.KeeperException;
 import org.apache.storm.shade.org.apache.zookeeper.data.Stat;
 import org.apache.storm.utils.CuratorUtils;
 import org.apache.storm.utils.NimbusClient;
+import org.apache.storm.utils.Utils;
 import org.apache.storm.utils.ZookeeperAuthInfo;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -68,6 +70,15 @@ final class Leases {
   /** The daemon pauses nothing unless this holds. */
   boolean areKept() {
     return areKept;
+  }
+
+  /** Lends the connection. It waits no longer than Nimbus's own reads do. */
+  Assignment storedAssignment(String topologyId) throws Exception {
+    String path =
+        ZKPaths.makePath("" + conf.get(Config.STORM_ZOOKEEPER_ROOT), "assignments", topologyId);
+    return zooKeeper == null || zooKeeper.checkExists().forPath(path) == null
+        ? null
+        : Utils.deserialize(zooKeeper.getData().forPath(path), Assignment.class);
   }
 
   private void look() {

@@ -27,7 +27,7 @@ import org.apache.storm.utils.Utils;
  */
 public final class OutputBackup {
   /** Carries all but first deliveries, both ways along each edge, and from a bolt to itself. */
-  static final String STREAM = "$backup";
+  public static final String STREAM = "$backup";
 
   private OutputBackup() {}
 

@@ -12,6 +12,7 @@ import org.apache.storm.daemon.Acker;
 import org.apache.storm.generated.NodeInfo;
 import org.apache.storm.task.TopologyContext;
 import org.apache.storm.task.WorkerTopologyContext;
+import stormbridge.output.OutputBackup;
 
 /** Writes the exact totals that show whether a paused topology is drained (control/drained.go). */
 final class CountsWriter {
@@ -31,10 +32,11 @@ final class CountsWriter {
     int tracked = 0;
     int untracked = 0;
     for (TaskCounts task : tasks) {
-      executed += task.executed - task.executedFromSystem;
+      executed += task.executed - task.executedChatter;
       long trees = task.sent(Acker.ACKER_INIT_STREAM_ID::equals);
       if (!task.componentId.equals(Acker.ACKER_COMPONENT_ID)) { // Spouts execute nothing.
-        sent += task.sent(stream -> true);
+        // What output backup replays is pending at its spout, so it need not be counted here.
+        sent += task.sent(stream -> !stream.equals(OutputBackup.STREAM));
       }
       if (trees > 0) {
         tracked++;

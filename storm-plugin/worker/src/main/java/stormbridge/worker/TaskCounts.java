@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.function.Predicate;
 import org.apache.storm.task.WorkerTopologyContext;
 import org.apache.storm.tuple.Tuple;
+import stormbridge.output.OutputBackup;
 
 /**
  * What one task has executed and sent. Its executor's thread writes with no lock or fence, and the
@@ -17,8 +18,8 @@ final class TaskCounts {
   boolean isSpout;
   long executed;
 
-  /** Ticks and metrics that no task sent. */
-  long executedFromSystem;
+  /** Ticks and metrics that no task sent, and output backup's messages. No pause stops those. */
+  long executedChatter;
 
   /** The trees of a spout that were acked or failed. */
   long completed;
@@ -63,8 +64,8 @@ final class TaskCounts {
 
   void executed(Tuple tuple) {
     executed++;
-    if (tuple.getSourceTask() < 0) {
-      executedFromSystem++;
+    if (tuple.getSourceTask() < 0 || OutputBackup.STREAM.equals(tuple.getSourceStreamId())) {
+      executedChatter++;
     }
     if (workerContext == null && tuple.getContext().getClass() == WorkerTopologyContext.class) {
       workerContext = (WorkerTopologyContext) tuple.getContext();

@@ -151,7 +151,7 @@ class ProbeTest {
   }
 
   @Test
-  void whileTheDaemonAsksItCountsAllButTicks() throws Exception {
+  void whileTheDaemonAsksItCountsAllButTicksAndOutputBackupsMessages() throws Exception {
     probe.prepare(conf, context);
     emit("default", "", 2);
     emit("__ack_init", "", 3);
@@ -159,6 +159,9 @@ class ProbeTest {
     probe.spoutAck(null);
     probe.boltExecute(executedFrom(2));
     probe.boltExecute(executedFrom(-1));
+    emit("$backup", "", 2);
+    probe.boltExecute(
+        new BoltExecuteInfo(new TupleImpl(context, List.of(), "total", 2, "$backup"), 1, -1L));
     new Probe().prepare(conf, contextOf(2, context.getStormId()));
     for (int i = 0; i < 3; i++) {
       assertTrue(

@@ -1,0 +1,50 @@
+package stormbridge;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.apache.storm.generated.Assignment;
+import org.apache.storm.generated.NodeInfo;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class StallsTest {
+  private long nowSecs;
+
+  /** Storm's period is 10 s and its timeout 30 s. Port 1 is on offer, and port 9 is not. */
+  @ParameterizedTest
+  @CsvSource({
+    "9, 1000 1010 1020, ---",
+    "9, 0 10 50 60 70 80 90, --HHH--",
+    "9, 0 40 80 120 160, -H-H-",
+    "1, 0 10 50 60, ----"
+  })
+  void aWorkerThatSeemsDeadIsHeldForOneTimeoutAfterAGap(long port, String roundSecs, String want) {
+    try (TestCluster storm =
+        new TestCluster(
+            Map.of("stormbridge.replaces", "default", "stormbridge.url", "not a url"))) {
+      storm.submit("t", 1, 1, Map.of());
+      storm.round();
+      Assignment stored = new Assignment();
+      stored.set_executor_node_port(
+          new HashMap<>(Map.of(List.of(1L, 12L), new NodeInfo("a", Set.of(port)))));
+      Stalls stalls = new Stalls(storm.conf, id -> stored, () -> TimeUnit.SECONDS.toNanos(nowSecs));
+      RoundView.Memory memory = null;
+      StringBuilder held = new StringBuilder();
+      for (String secs : roundSecs.split(" ")) {
+        nowSecs = Long.parseLong(secs);
+        storm.cluster.unassign("t");
+        RoundView round = new RoundView(storm.cluster, memory, Set.of());
+        boolean isHeld = stalls.hold(round);
+        assertEquals(isHeld ? 2 : 3, storm.unplaced("t"));
+        held.append(isHeld ? 'H' : '-');
+        memory = round.remember();
+      }
+      assertEquals(want, held.toString());
+    }
+  }
+}

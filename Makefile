@@ -34,19 +34,19 @@ test-unit: ## The tests that need no cluster
 	mvn -B -f storm-plugin --no-transfer-progress test
 
 test-live: testbed ## The tests on real Storm
-	go test -race -count=1 -timeout 18m -v -skip TestAgainstRAS ./testbed
+	go test -race -count=1 -timeout 18m -parallel 2 -v -skip TestAgainstRAS ./testbed
 	go test -count=1 -v -run TestAgainstRAS ./testbed -clusters 300
 
 test-install: testbed ## Follow docs/install.md from a .deb, an archive and a clone, in namespaces; needs root and 8 minutes
 	go test -tags long -count=1 -timeout 30m -v -run TestInstall ./testbed
 
 STORMS ?= 2.4.0 2.6.4 2.8.3
-test-versions: testbed ## The smoke test on each of STORMS, with the same jars, and secured clusters; needs root, JAVA11_HOME and 9 minutes
+test-versions: testbed ## The smoke test on each of STORMS, with the same jars, and Thrift over TLS; needs root, JAVA11_HOME and 7 minutes
 	for version in $(STORMS); do for module in harness samples; do \
 	  $(MVN) -f testbed/jvm -pl $$module -Dstorm.version=$$version dependency:copy-dependencies -DincludeScope=runtime \
 	    -DoutputDirectory=$(CURDIR)/.build/storm-$$version/$$module || exit; \
 	done; done
-	go test -tags long -count=1 -timeout 30m -v -run 'TestStormVersions|TestDigest|TestNimbusOverTLS|TestSASL' ./testbed -storms '$(STORMS)'
+	go test -tags long -count=1 -timeout 30m -v -run 'TestStormVersions|TestNimbusOverTLS' ./testbed -storms '$(STORMS)'
 
 chaos: testbed ## Half an hour of seeded faults on real Storm with two Nimbuses; needs root. ARGS=-h says more
 	@go build -o .build/chaos ./testbed/cmd/chaos
@@ -101,7 +101,7 @@ bench-merge: testbed ## The time of a merge, and ten jobs on real Storm, apart a
 	@go build -o .build/bench-merge ./testbed/cmd/bench-merge
 	@.build/bench-merge $(ARGS)
 
-bench-verbs: testbed ## Time the read verbs and the pages. ARGS="-snapshot FILE" chooses the cluster
+bench-verbs: testbed ## Time the verbs, endpoints and pages at three sizes, in about 10 minutes. ARGS=-h says more
 	@go run ./testbed/cmd/bench-verbs $(ARGS)
 
 calibrate: testbed ## Fit the simulator's costs on the testbed; needs root and 40 minutes. ARGS=-h says more

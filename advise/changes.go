@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
-	"strings"
 
 	"stormbridge/cluster"
 	"stormbridge/simulator"
@@ -27,7 +25,7 @@ func (a *adviser) changes() (changes []change) {
 	for _, count := range distinct(settings.Workers, hosts, settings.Workers/2, 2*settings.Workers) {
 		if a.snapshot.Rules == cluster.RulesDefault && count <= a.ExecutorCount() {
 			c := a.setting(cluster.KeyWorkers, float64(count), cluster.Because(Workers, "%d workers would do better than the %d that it asks for", count, settings.Workers))
-			c.Do = fmt.Sprintf("storm rebalance %s -n %d", quoted(a.DisplayName()), count)
+			c.Do = fmt.Sprintf("storm rebalance %s -n %d", cluster.ShellWord(a.DisplayName()), count)
 			changes = append(changes, c)
 		}
 	}
@@ -125,10 +123,10 @@ func (a *adviser) fewerExecutors(hosts int) (changes []change) {
 }
 
 func (a *adviser) resizing(counts map[string]int, reason cluster.Reason) change {
-	c := change{Advice{Reason: reason, Executors: counts, Do: "storm rebalance " + quoted(a.DisplayName())}, resized(a.Topology, counts)}
+	c := change{Advice{Reason: reason, Executors: counts, Do: "storm rebalance " + cluster.ShellWord(a.DisplayName())}, resized(a.Topology, counts)}
 	components := a.ComponentsByID()
 	for _, id := range slices.Sorted(maps.Keys(counts)) {
-		if c.Do += " -e " + quoted(fmt.Sprint(id, "=", counts[id])); counts[id] > max(components[id].Tasks, components[id].Executors) {
+		if c.Do += " -e " + cluster.ShellWord(fmt.Sprint(id, "=", counts[id])); counts[id] > max(components[id].Tasks, components[id].Executors) {
 			c.Do = fmt.Sprintf("submit it with a parallelism of %d for %s, which has too few tasks for a rebalance", counts[id], id)
 			break
 		}
@@ -157,14 +155,4 @@ func resized(t cluster.Topology, counts map[string]int) cluster.Topology {
 		c.Waiting, c.Tasks, c.Executors = c.Waiting*thinning, max(c.Tasks, c.Executors, count), count
 	}
 	return t
-}
-
-var plainWord = regexp.MustCompile(`^\w[\w.=-]*$`)
-
-// quoted keeps a user's name one word in a command that is pasted into a shell.
-func quoted(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -23,7 +23,7 @@ func (a *adviser) bottleneck() []Advice {
 		if workers := a.snapshot.Settings(&a.Topology).Workers; a.snapshot.Rules == cluster.RulesDefault {
 			workers += max(1, workers/4)
 			if gain := a.gainOf(a.roomier, a.setting(cluster.KeyWorkers, float64(workers), advice.Reason).topology); gain > leastGain*advice.Gain {
-				advice.Do, advice.Gain = fmt.Sprintf("%s, and storm rebalance %s -n %d", advice.Do, quoted(a.DisplayName()), workers), gain
+				advice.Do, advice.Gain = fmt.Sprintf("%s, and storm rebalance %s -n %d", advice.Do, cluster.ShellWord(a.DisplayName()), workers), gain
 			}
 		}
 	}
@@ -72,7 +72,7 @@ func (a *adviser) requests(triesThem bool) []Advice {
 	}
 	advice := Advice{
 		Reason: cluster.Because(Requests, "its requests of CPU points are far from what each executor uses: %s", cluster.Some(found)), Gain: 1,
-		Do: fmt.Sprintf("storm rebalance %s -r %s", quoted(a.DisplayName()), quoted("{"+strings.Join(overrides, ", ")+"}")),
+		Do: fmt.Sprintf("storm rebalance %s -r %s", cluster.ShellWord(a.DisplayName()), cluster.ShellWord("{"+strings.Join(overrides, ", ")+"}")),
 	}
 	if triesThem {
 		advice.Gain = a.gainOf(a.bench, t)

@@ -99,7 +99,7 @@ func spareMachines(snapshot *cluster.Snapshot) []Advice {
 	}
 	advice := Advice{Hosts: hosts[:count], Do: "stormbridge drain"}
 	for _, host := range advice.Hosts {
-		advice.SavesPerHour, advice.Do = advice.SavesPerHour+prices[host], advice.Do+" "+quoted(host)
+		advice.SavesPerHour, advice.Do = advice.SavesPerHour+prices[host], advice.Do+" "+cluster.ShellWord(host)
 	}
 	advice.Reason = cluster.Because(SpareMachines, "%s could be switched off, %d of them empty now, and each topology would keep headroom %.2fx or what it has; that leaves no room for a failure: %s",
 		cluster.Plural(count, "host"), idle, enoughHeadroom, cluster.Some(advice.Hosts))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 )
 
@@ -48,6 +49,16 @@ func Plural(count int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(count, " ", noun)
+}
+
+var plainWord = regexp.MustCompile(`^\w[\w.=-]*$`)
+
+// ShellWord keeps a user's name one word in a command that is pasted into a shell.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // Some joins the first few names, and counts the rest.

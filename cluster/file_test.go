@@ -92,6 +92,7 @@ func TestErrorsNameFileFieldAndCause(t *testing.T) {
 		{"- a list", "the top level: want a map, got a list"},
 		{sample + "---\nformat: 1", "line 15: a second YAML document"},
 		{sample + "format: 1", `line 15: mapping key "format" already defined at line 1`},
+		{"```yaml\nformat: 1\n```", "line 1 is a Markdown fence"},
 		{edit(t, "  - id: orders", "\t- id: orders"), "line 6 is indented with a tab"},
 		{edit(t, "format: 1", "format:\u00a01"), "line 1 has a non-breaking space"},
 		{"{\n\"format\": 1,\n\"rules\": \"ras\",\n}", "line 3, in the top level: not valid JSON"},

@@ -59,7 +59,7 @@ func parseYAML(text []byte, mostValues int) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, size.add(root, 0)
 		case err != nil:
-			return nil, fmt.Errorf("%w%s", yamlError(err), invisibleCause(text))
+			return nil, fmt.Errorf("%w%s", yamlError(err), likelyCause(text))
 		case document.Content[0].Tag == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second YAML document starts here; the file must hold one", document.Line)
@@ -93,12 +93,14 @@ func (s *yamlSize) add(node *yaml.Node, level int) error {
 	return err
 }
 
-// invisibleCause names what the parser's message does not, and an editor does not show.
-func invisibleCause(text []byte) string {
+// likelyCause names what the parser's message does not.
+func likelyCause(text []byte) string {
 	for number, line := range bytes.Split(text, []byte("\n")) {
 		switch line = bytes.TrimLeft(line, " "); {
 		case bytes.HasPrefix(line, []byte("\t")):
 			return fmt.Sprintf("; line %d is indented with a tab, and YAML wants spaces", number+1)
+		case bytes.HasPrefix(line, []byte("```")):
+			return fmt.Sprintf("; line %d is a Markdown fence, so remove it", number+1)
 		case bytes.Contains(line, []byte("\u00a0")):
 			return fmt.Sprintf("; line %d has a non-breaking space", number+1)
 		}

@@ -14,7 +14,7 @@ import (
 	"stormbridge/control"
 )
 
-var chaosRounds = flag.Int("rounds", 1, "how many simulated rounds TestChaos runs")
+var chaosRounds = flag.Int("rounds", 600, "how many simulated rounds TestChaos runs")
 
 func chaosTopology(rng *rand.Rand, id string) cluster.Topology {
 	component := func(id string, kind cluster.Kind) cluster.Component {
@@ -79,6 +79,9 @@ func TestChaos(t *testing.T) {
 			snapshot.Supervisors = append(snapshot.Supervisors, cluster.Supervisor{ID: host, Ports: []int{1, 2, 3, 4, 5, 6}, CPU: float64(100 * (1 + rng.IntN(4))), MemoryMB: 8192})
 		}
 		w := newWorld(t, snapshot)
+		if seed%100 > 0 { // What must hold does not depend on how well a search does.
+			w.effort = 0.02
+		}
 		for turn := range turns {
 			w.upset(rng, turn)
 			w.run(time.Duration(1+rng.IntN(40))*time.Second, roundPeriod)

@@ -56,9 +56,11 @@ type world struct {
 	resumed           bool
 	// measure changes a round's figures.
 	measure func(*cluster.Snapshot)
-	events  []control.Event
-	moves   []made
-	rounds  int
+	// effort is that of its searches. A replay has the usual, 0.
+	effort float64
+	events []control.Event
+	moves  []made
+	rounds int
 }
 
 type made struct {
@@ -128,7 +130,7 @@ func (w *world) round() {
 	w.state().Overlay(snapshot)
 	w.health.Overlay(snapshot, w.now)
 	require.NoError(w.t, snapshot.Validate())
-	plan, err := scheduler.CheckedRound(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed})
+	plan, err := scheduler.CheckedRound(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, Effort: w.effort})
 	require.NoError(w.t, err)
 	w.seen, w.plan, w.roundAt, w.applied = snapshot.After(plan).ForMeasurements(), plan, w.now, ""
 	if w.health.OverlayForMoves(w.seen, w.now); w.due != nil && snapshot.Topology(w.due.TopologyID) != nil && !w.due.IsMade(snapshot.Topology(w.due.TopologyID).Workers) {
@@ -150,7 +152,7 @@ func (w *world) round() {
 
 func (w *world) review() {
 	turn := w.turn()
-	bench := scheduler.NewWorkbench(turn.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed})
+	bench := scheduler.NewWorkbench(turn.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed, Effort: w.effort})
 	w.verdicts = map[string]cluster.Verdict{}
 	for _, t := range turn.Snapshot.Topologies {
 		w.verdicts[t.ID] = bench.Propose(t.ID)
@@ -216,6 +218,9 @@ func (w *world) transact(change func(*control.Turn) error) error {
 	}
 	w.stored, w.due, w.events = turn.Encode(), turn.Due(), append(w.events, turn.Events...)
 	for _, d := range turn.Decided {
+		if w.effort != 0 {
+			break
+		}
 		file := insight.Decision{TopologyID: d.Move.TopologyID, Undoes: d.Undoes, Result: insight.Encoded(d.Move)}.Pack(insight.NewGrounds(d.Snapshot))
 		replay, err := insight.ReplayFile(bytes.NewReader(file))
 		require.NoError(w.t, err)

@@ -34,6 +34,7 @@ func (l *live) copiesOn(tasks int) (backups *nimbusclient.Backups) {
 }
 
 func TestBackups(t *testing.T) {
+	t.Parallel()
 	// Tuples time out only after the test would have, so every recovery here is by replay. So do Nimbus's workers.
 	l := newLiveWith(t, testbed.Options{Agents: true, Conf: testbed.Conf{"topology.message.timeout.secs": 600, "nimbus.task.timeout.secs": 600, "nimbus.task.launch.secs": 600}})
 	t.Cleanup(func() {
@@ -56,7 +57,6 @@ func TestBackups(t *testing.T) {
 	}
 	conf := testbed.BackedUp.With(testbed.Conf{
 		"testbed.wrapped": true, cluster.KeyWorkers: 2, cluster.KeyExactWorkers: true, cluster.KeyMaxWorkersPerHost: 1, cluster.KeyMaxSpoutPending: 2000,
-		cluster.KeyBoltSpins: 0, cluster.KeyBoltSleepMillis: 5,
 		"topology.worker.childopts": "--add-opens=java.base/java.util.concurrent.atomic=ALL-UNNAMED", // Storm's serialiser needs it for persistent windows.
 	})
 	const tasks = 5 // With the checkpoint spout.

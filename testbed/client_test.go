@@ -19,6 +19,7 @@ import (
 
 // TestClientThroughFailures starts things in the wrong order, and then takes them away.
 func TestClientThroughFailures(t *testing.T) {
+	t.Parallel()
 	l := newLive(t, nil)
 	var state atomic.Pointer[nimbusclient.State]
 	var watch sync.WaitGroup

@@ -77,7 +77,6 @@ type Cluster struct {
 	conf            Conf
 	supervisorConfs map[string]Conf
 	client          nimbusclient.Conf
-	ports           ports
 	started         []*Process
 	// address is that of ZooKeeper, Nimbus and the daemon.
 	address      string
@@ -140,16 +139,16 @@ func (c *Cluster) Hosts() []string { return slices.Sorted(maps.Keys(c.supervisor
 
 func (c *Cluster) writeFiles() (err error) {
 	c.conf = c.conf.With(Conf{
-		"storm.zookeeper.servers": []string{c.address}, "storm.zookeeper.port": c.ports.take(),
-		"nimbus.seeds": []string{c.address}, "nimbus.thrift.port": c.ports.take(),
-		"stormbridge.url": fmt.Sprint("http://", c.address, ":", c.ports.take()), "stormbridge.token.file": c.path("token"),
+		"storm.zookeeper.servers": []string{c.address}, "storm.zookeeper.port": takePort(),
+		"nimbus.seeds": []string{c.address}, "nimbus.thrift.port": takePort(),
+		"stormbridge.url": fmt.Sprint("http://", c.address, ":", takePort()), "stormbridge.token.file": c.path("token"),
 		"storm.local.dir": c.path("client"), "storm.log.dir": c.path("logs"), "storm.log4j2.conf.dir": c.path("log4j2"),
 		"storm.metricstore.class": "org.apache.storm.metricstore.NoOpMetricStore",
 	}, c.options.Conf)
 	if c.options.ProbePeriodSecs > 0 {
 		c.conf = c.conf.With(Conf{
 			"topology.auto.task.hooks": []string{"stormbridge.worker.Probe"}, "stormbridge.probe.token.file": c.ProbeTokenPath(),
-			"stormbridge.probe.port": c.ports.take(), "stormbridge.probe.period.secs": c.options.ProbePeriodSecs,
+			"stormbridge.probe.port": takePort(), "stormbridge.probe.period.secs": c.options.ProbePeriodSecs,
 		})
 	}
 	if delete(c.conf, "stormbridge.agent.token.file"); c.options.Agents {
@@ -164,11 +163,11 @@ func (c *Cluster) writeFiles() (err error) {
 	for host, conf := range c.supervisorConfs {
 		slots, _ := conf["supervisor.slots.ports"].([]any)
 		for i := range slots {
-			slots[i] = c.ports.take()
+			slots[i] = takePort()
 		}
-		conf["storm.local.hostname"], conf["supervisor.thrift.port"] = host, c.ports.take()
+		conf["storm.local.hostname"], conf["supervisor.thrift.port"] = host, takePort()
 		if c.options.Agents {
-			conf["stormbridge.agent.port"] = c.ports.take()
+			conf["stormbridge.agent.port"] = takePort()
 		}
 	}
 	machine, err := os.Hostname()

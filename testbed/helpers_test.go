@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -48,6 +49,11 @@ func newLive(t *testing.T, conf testbed.Conf) *live {
 func newLiveWith(t *testing.T, options testbed.Options) *live {
 	skipIfShort(t)
 	options.JSONLog = true
+	if !testbed.Isolated() { // The probe's test measures spinning.
+		conf := maps.Clone(testbed.Sleepy)
+		maps.Copy(conf, options.Conf)
+		options.Conf = conf
+	}
 	c, err := testbed.New(t.Context(), options)
 	if errors.Is(err, testbed.ErrNotBuilt) {
 		skipOutsideCI(t, err.Error())

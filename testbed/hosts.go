@@ -75,7 +75,7 @@ func (c *Cluster) linkRedis() (err error) {
 
 // StartRedis runs redis-server as it comes, and gives the settings that have a topology keep its state there.
 func (c *Cluster) StartRedis(ctx context.Context) (Conf, error) {
-	port := c.ports.take()
+	port := takePort()
 	redis, err := c.start("redis", exec.Command("redis-server", "--bind", c.address, "--port", fmt.Sprint(port), "--dir", c.Dir, "--protected-mode", "no"))
 	if err != nil {
 		return nil, err

@@ -33,8 +33,6 @@ type operator struct {
 	environment             []string
 }
 
-var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
-
 // follow runs the blocks of those numbers under a heading.
 func (o *operator) follow(heading string, numbers ...int) (printed string) {
 	_, section, isFound := strings.Cut(o.page, "# "+heading+"\n")

@@ -21,7 +21,7 @@ func (c *Cluster) StartNimbus(ctx context.Context, conf Conf) (err error) {
 
 // StartStandby starts a second Nimbus, which is not among the seeds, and returns it with its Thrift address.
 func (c *Cluster) StartStandby(ctx context.Context, conf Conf) (standby *Process, address string, err error) {
-	port := c.ports.take()
+	port := takePort()
 	// ZooKeeper lists Nimbuses by host, so it needs another name for loopback.
 	standby, err = c.startNimbus(ctx, "standby", port, conf.With(Conf{"storm.local.hostname": "localhost"}))
 	return standby, fmt.Sprint("localhost:", port), err
@@ -38,7 +38,7 @@ const secondAddress = "127.0.0.2"
 
 // StartSecondNimbus waits until it has the topologies' files, without which it could not lead.
 func (c *Cluster) StartSecondNimbus(ctx context.Context) (s Second, err error) {
-	s.URL = fmt.Sprint("http://", c.address, ":", c.ports.take())
+	s.URL = fmt.Sprint("http://", c.address, ":", takePort())
 	conf := Conf{"stormbridge.url": s.URL, "nimbus.code.sync.freq.secs": 1}
 	if s.Daemon, err = c.startDaemon(ctx, "second-daemon", conf, c.path("second-state"), fmt.Sprint(secondAddress, ":", c.client.ProbePort)); err != nil {
 		return s, err

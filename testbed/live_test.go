@@ -25,6 +25,7 @@ var secrets = testbed.Conf{"db.password": "topology-secret", "topology.worker.ch
 
 // TestDefaultRules follows an operator from trying stormbridge to living with it.
 func TestDefaultRules(t *testing.T) {
+	t.Parallel()
 	l := newLive(t, nil)
 	var orders []testbed.Worker
 
@@ -120,10 +121,12 @@ func TestDefaultRules(t *testing.T) {
 		}
 		assert.Equal(l.t, "Nimbus's stats, with busy time for CPU, and declared figures for the CPU of read", topology.Basis().Text)
 	})
+	l.step("the manual's commands work", func() { l.followManual("supervisor-large") })
 	l.step("no password reached the daemon", l.checkNoSecrets)
 }
 
 func TestRASRules(t *testing.T) {
+	t.Parallel()
 	l := newLive(t, testbed.Conf{"stormbridge.replaces": "ras", "supervisor.resources.map": map[string]any{"licences": 2}})
 	var orders []testbed.Worker
 	// Each executor asks for 128 MB, so the heap cap, and not topology.workers, makes three workers.

@@ -21,6 +21,7 @@ import (
 )
 
 func TestMerge(t *testing.T) {
+	t.Parallel()
 	const tuples = 500
 	l := newLiveWith(t, testbed.Options{Supervisors: map[string]testbed.Conf{"only": {"supervisor.slots.ports": make([]any, 4)}}})
 	l.DaemonConf = testbed.Conf{"executor.metrics.frequency.secs": 1}

@@ -28,18 +28,19 @@ type moves struct {
 }
 
 func TestMoves(t *testing.T) {
+	t.Parallel()
 	slots := func() testbed.Conf { return testbed.Conf{"supervisor.slots.ports": make([]any, 5)} }
 	l := &moves{live: newLiveWith(t, testbed.Options{
 		Supervisors: map[string]testbed.Conf{"host-a": slots(), "host-b": slots()}, ProbePeriodSecs: 1, SecondDaemon: true,
 		Conf: testbed.Conf{cluster.KeyCooldownSecs: 2},
 	})}
-	sleepy := testbed.Conf{"topology.acker.executors": 0, cluster.KeyBoltSpins: 0, cluster.KeyBoltSleepMillis: 5, "topology.spout.wait.progressive.level3.sleep.millis": 5}
+	unacked := testbed.Conf{"topology.acker.executors": 0}
 
 	l.step("in shadow mode the old scheduler places, with no daemon", func() {
 		l.must(l.Start(l.ctx, testbed.Conf{cluster.KeyClusterMode: "shadow"}))
 		stages := []testbed.Stage{{ID: "read", Executors: 2}, {ID: "work", Executors: 6, Grouping: "fields", Work: 300_000}, {ID: "tick-off", Executors: 2, Grouping: "fields"}}
 		var err error
-		l.ledger, err = l.SubmitAudited(l.ctx, "audited", stages, auditPace, sleepy.With(testbed.Conf{"topology.workers": 2, cluster.KeyExactWorkers: true}))
+		l.ledger, err = l.SubmitAudited(l.ctx, "audited", stages, auditPace, unacked.With(testbed.Conf{"topology.workers": 2, cluster.KeyExactWorkers: true}))
 		l.must(err)
 		l.must(l.ledger.AwaitActive(l.ctx))
 		assert.Contains(l.t, l.Nimbus.Log(), "stormbridge shadows the default scheduler")
@@ -73,7 +74,7 @@ func TestMoves(t *testing.T) {
 		l.audit()
 	})
 	l.step("what would lose a window or state is refused with the reason", func() {
-		for kind, conf := range map[string]testbed.Conf{"window": sleepy, "stateful": sleepy.With(testbed.Conf{"topology.acker.executors": 1})} {
+		for kind, conf := range map[string]testbed.Conf{"window": unacked, "stateful": unacked.With(testbed.Conf{"topology.acker.executors": 1})} {
 			stages := []testbed.Stage{{ID: "read", Executors: 1}, {ID: "hold", Executors: 1, Kind: kind}, {ID: "tick-off", Executors: 1}}
 			_, err := l.SubmitAudited(l.ctx, kind, stages, 0, conf)
 			l.must(err)

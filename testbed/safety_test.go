@@ -59,6 +59,7 @@ func (l *live) checkLoopback() {
 
 // TestTheDemo runs it to its end, and then ends it in the two ways that give it no say or little.
 func TestTheDemo(t *testing.T) {
+	t.Parallel()
 	l := newLive(t, nil)
 	demo := filepath.Join(t.TempDir(), "demo")
 	output, err := exec.CommandContext(l.ctx, "go", "build", "-o", demo, "./cmd/demo").CombinedOutput()

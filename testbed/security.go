@@ -44,7 +44,7 @@ func (c *Cluster) secure() error {
 		return os.WriteFile(c.path("jaas.conf"), fmt.Appendf(nil, "StormServer { %s user_storm=%q; };\nStormClient { %[1]s username=\"storm\" password=%[2]q; };\n", module, Password), 0o600)
 	case TLS:
 		c.conf = c.conf.With(Conf{
-			"nimbus.thrift.tls.port": c.ports.take(), "nimbus.thrift.tls.server.only": true, "nimbus.thrift.client.use.tls": true,
+			"nimbus.thrift.tls.port": takePort(), "nimbus.thrift.tls.server.only": true, "nimbus.thrift.client.use.tls": true,
 			"topology.worker.nimbus.thrift.client.use.tls": true, "stormbridge.nimbus.ca.file": c.path("ca.pem"),
 		})
 		for _, side := range []string{"server", "client"} {

@@ -1,5 +1,3 @@
-//go:build long
-
 package testbed_test
 
 import (
@@ -75,7 +73,10 @@ func (l *live) checkNoPassword() {
 	assert.NotContains(l.t, printed, testbed.Password)
 }
 
-func TestDigestAndOurTLS(t *testing.T) { followSecured(t, testbed.Options{Security: testbed.Digest}) }
+func TestDigestAndOurTLS(t *testing.T) {
+	t.Parallel()
+	followSecured(t, testbed.Options{Security: testbed.Digest})
+}
 
 func followSecured(t *testing.T, options testbed.Options) *live {
 	options.Agents, options.ProbePeriodSecs, options.Supervisors, options.Conf = true, 1, twoHosts(), testbed.Conf{cluster.KeyCooldownSecs: 2}
@@ -128,4 +129,31 @@ func followSecured(t *testing.T, options testbed.Options) *live {
 	l.step("a drain moves its state", func() { l.drainAndAudit(ledger) })
 	l.step("no password is shown", l.checkNoPassword)
 	return l
+}
+
+func TestSASL(t *testing.T) {
+	t.Parallel()
+	l := newLiveWith(t, testbed.Options{Security: testbed.SASL, ProbePeriodSecs: 1, Supervisors: twoHosts(), Conf: testbed.Conf{cluster.KeyCooldownSecs: 2}})
+	var ledger *testbed.Ledger
+	l.step("the shim places, and the probe measures", func() {
+		l.must(errors.Join(l.StartDaemon(l.ctx), l.Start(l.ctx, nil)))
+		ledger = l.submitCounting(nil)
+		l.events("counting", cluster.CauseNew, 1)
+		l.awaitProbe()
+	})
+	l.step("what needs Thrift says why not", func() {
+		before := l.onlyWorker()
+		for _, verb := range [][]string{{"snapshot"}, {"doctor"}, {"doctor", "--removal"}, {"drain", before.Host}} {
+			printed, _, err := l.Verb(l.ctx, verb...)
+			assert.Contains(l.t, fmt.Sprint(printed, err), "needs SASL (DigestSaslTransportPlugin)", verb)
+		}
+		l.must(ledger.AwaitAcks(l.ctx, 200))
+		assert.Equal(l.t, before, l.onlyWorker())
+	})
+	l.step("a lost host is repaired", func() {
+		l.Supervisors[l.onlyWorker().Host].Kill()
+		l.events("counting", cluster.CauseSupervisorLost, 1)
+		l.must(ledger.AwaitAcks(l.ctx, 200))
+	})
+	l.step("no password is shown", l.checkNoPassword)
 }

@@ -9,12 +9,18 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
+
+	"stormbridge/cluster"
 )
 
 // Conf is Storm settings. A nil value puts a key back to Storm's default.
 type Conf map[string]any
+
+// Sleepy keeps idle executors off the CPU, so that two cores can run many workers.
+var Sleepy = Conf{cluster.KeyBoltSpins: 0, cluster.KeyBoltSleepMillis: 5, "topology.spout.wait.progressive.level3.sleep.millis": 5}
 
 // With gives a copy, with the overrides applied in turn.
 func (c Conf) With(overrides ...Conf) Conf {
@@ -74,20 +80,18 @@ func composeSettings(root string) (shared Conf, supervisors map[string]Conf, err
 	return conf, supervisors, nil
 }
 
-// ports hands out free loopback ports. They lie below the range that the kernel takes for outgoing connections,
-// since a worker's port may stay unused for minutes.
-type ports struct{ next int }
+// portsTaken is shared, since several clusters may run at once.
+var portsTaken, firstPort = new(atomic.Int64), rand.Int64N(1 << 20)
 
-func (p *ports) take() int {
-	const first, last = 15000, 32000
-	if p.next == 0 {
-		p.next = first + rand.IntN(last-first)
-	}
-	for range last - first {
-		p.next = first + (p.next+1-first)%(last-first)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", p.next)); err == nil {
+// takePort gives a free loopback port. It lies below the range that the kernel takes for outgoing connections,
+// since a worker's port may stay unused for minutes.
+func takePort() int {
+	const least, count = 15000, 17000
+	for range count {
+		port := least + int((firstPort+portsTaken.Add(1))%count)
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			_ = listener.Close()
-			return p.next
+			return port
 		}
 	}
 	panic("no loopback port can be opened")

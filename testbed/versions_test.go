@@ -5,7 +5,6 @@ package testbed_test
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -68,30 +67,4 @@ func TestNimbusOverTLS(t *testing.T) {
 		_, err = nimbusclient.DialLeader(l.ctx, conf, nil)
 		require.ErrorContains(l.t, err, "stormbridge.nimbus.ca.file")
 	})
-}
-
-func TestSASL(t *testing.T) {
-	l := newLiveWith(t, testbed.Options{Security: testbed.SASL, ProbePeriodSecs: 1, Supervisors: twoHosts(), Conf: testbed.Conf{cluster.KeyCooldownSecs: 2}})
-	var ledger *testbed.Ledger
-	l.step("the shim places, and the probe measures", func() {
-		l.must(errors.Join(l.StartDaemon(l.ctx), l.Start(l.ctx, nil)))
-		ledger = l.submitCounting(nil)
-		l.events("counting", cluster.CauseNew, 1)
-		l.awaitProbe()
-	})
-	l.step("what needs Thrift says why not", func() {
-		before := l.onlyWorker()
-		for _, verb := range [][]string{{"snapshot"}, {"doctor"}, {"doctor", "--removal"}, {"drain", before.Host}} {
-			printed, _, err := l.Verb(l.ctx, verb...)
-			assert.Contains(l.t, fmt.Sprint(printed, err), "needs SASL (DigestSaslTransportPlugin)", verb)
-		}
-		l.must(ledger.AwaitAcks(l.ctx, 200))
-		assert.Equal(l.t, before, l.onlyWorker())
-	})
-	l.step("a lost host is repaired", func() {
-		l.Supervisors[l.onlyWorker().Host].Kill()
-		l.events("counting", cluster.CauseSupervisorLost, 1)
-		l.must(ledger.AwaitAcks(l.ctx, 200))
-	})
-	l.step("no password is shown", l.checkNoPassword)
 }

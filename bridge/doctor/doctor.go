@@ -74,9 +74,6 @@ func Examine(ctx context.Context, confPath, stormHome string, self Self) []Check
 	e.checkSettings()
 	e.checkShim()
 	e.checkProbe()
-	for _, jar := range jarsWith(probeClass, filepath.Join(e.home, "extlib", "*.jar")) {
-		e.checkVersionOf(jar)
-	}
 	for _, path := range []string{conf.TokenFile, conf.ProbeTokenFile, conf.AgentTokenFile} {
 		if _, err := tokenfile.Read(path); path != "" && err != nil {
 			e.find("token", Fault, "%v", err)
@@ -156,10 +153,14 @@ func (e *examination) whyNoJar(folder string) string {
 }
 
 func (e *examination) checkProbe() {
+	jars := jarsWith(probeClass, filepath.Join(e.home, "extlib", "*.jar"))
+	for _, jar := range jars {
+		e.checkVersionOf(jar)
+	}
 	switch isHooked := slices.Contains(e.conf.TaskHooks, probeClass); {
 	case isHooked && e.conf.ProbeTokenFile == "":
 		e.find("probe", Fault, "it is among topology.auto.task.hooks, and stormbridge.probe.token.file is not set")
-	case isHooked && len(jarsWith(probeClass, filepath.Join(e.home, "extlib", "*.jar"))) == 0:
+	case isHooked && len(jars) == 0:
 		e.find("probe", Warning, "stormbridge-worker.jar is not in %s here; on a supervisor that lacks it, new topologies' workers will not start", filepath.Join(e.home, "extlib"))
 	case isHooked:
 		e.find("probe", OK, "it is switched on; check that every supervisor has its jar and its token")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -50,21 +49,11 @@ func (e *examination) checkTopologies(ctx context.Context) error {
 		}
 		// RAS ignores the count. Storm's other schedulers respread a topology that has fewer workers than it asks for.
 		if e.conf.Replaces != "ras" && len(workers) > 0 && len(workers) < t.Workers {
-			e.find("packed", Fault, "it has %d of its %d workers, and would be spread again; to keep it as it is, run: storm rebalance %s -n %[1]d", len(workers), t.Workers, shellWord(t.Name))
+			e.find("packed", Fault, "it has %d of its %d workers, and would be spread again; to keep it as it is, run: storm rebalance %s -n %[1]d", len(workers), t.Workers, cluster.ShellWord(t.Name))
 		}
 		if len(graph.WorkerJarUses) > 0 {
 			e.find("worker jar", Warning, "%s needs it for %s; keep it until that is submitted without", t.Name, strings.Join(graph.WorkerJarUses, " and "))
 		}
 	}
 	return nil
-}
-
-var plainWord = regexp.MustCompile(`^\w[\w-]*$`)
-
-// shellWord keeps a name text in a command that will be pasted.
-func shellWord(name string) string {
-	if plainWord.MatchString(name) {
-		return name
-	}
-	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }

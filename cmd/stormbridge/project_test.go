@@ -59,6 +59,31 @@ func TestTheDocsHaveEveryCodeAndAlert(t *testing.T) {
 	assert.Greater(t, count, 80)
 }
 
+func TestTheDocsNameOnlyVerbsFlagsAndTargetsThatExist(t *testing.T) {
+	call, target := regexp.MustCompile("(?m)(?:^ *|`|\\$ |\\| )(?:dist/)?stormbridge ([a-z-]+)([^`#|\n]*)"), regexp.MustCompile("(?m)(?:^|`)make ([a-z][a-z-]+)")
+	makefile, isCode, count := readFiles(t, "Makefile")["../../Makefile"], regexp.MustCompile("(?s)```(?:sh|console).*?```|```.*?```|`[^`]+`"), 0
+	for path, text := range readFiles(t, "README.md", "docs/*.md") {
+		for _, code := range isCode.FindAllString(text, -1) {
+			if strings.HasPrefix(code, "```\n") || strings.HasPrefix(code, "```yaml") || strings.HasPrefix(code, "`stormbridge replaces") { // A line of Nimbus's log.
+				continue
+			}
+			for _, found := range call.FindAllStringSubmatch(code, -1) {
+				flags := regexp.MustCompile(` --[a-z-]+`).FindAllString(found[2], -1)
+				help, err := run(t, "", found[1], "--help")
+				require.NoError(t, err, "%s in %s", found[0], path)
+				for _, flag := range flags {
+					assert.Contains(t, help, flag+" ", "%s in %s", found[0], path)
+				}
+				count++
+			}
+			for _, found := range target.FindAllStringSubmatch(code, -1) {
+				assert.Contains(t, regexp.MustCompile(`(?m)^[a-z-]+:`).FindAllString(makefile, -1), found[1]+":", path)
+			}
+		}
+	}
+	assert.Greater(t, count, 30)
+}
+
 func TestTheLinksInTheDocsLeadSomewhere(t *testing.T) {
 	link, heading, dropped := regexp.MustCompile(`]\(([^)#:]*)(?:#([^)]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
 	pages := readFiles(t, "*.md", "docs/*.md")

@@ -54,13 +54,13 @@ func TestAModelThatIsNoWorseIsWrittenAndPlaces(t *testing.T) {
 func TestTrainingAndModelsRefuseWithTheCause(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "ours.json")
 	for want, args := range map[string][]string{
-		"orders.yaml is not a placer model": {"plan", example, "--policy", "drl", "--model", example},
-		"the policy randommove uses none":   {"serve", "--policy", "randommove", "--model", out},
-		`got "published"`:                   {"serve", "--policy", "published"},
-		"remove it, or name another file":   {"train", "-o", example},
-		"--steps: want 1 to":                {"train", "--steps", "0", "-o", out},
-		"no topology to learn from":         {"train", "-", "-o", out},
-		"--out: ":                           {"train", example, "-o", filepath.Join(out, "no", "folder.json")},
+		"orders.yaml is no placer model":  {"plan", example, "--policy", "drl", "--model", example},
+		"the policy randommove uses none": {"serve", "--policy", "randommove", "--model", out},
+		`got "published"`:                 {"serve", "--policy", "published"},
+		"remove it, or name another file": {"train", "-o", example},
+		"--steps: want 1 to":              {"train", "--steps", "0", "-o", out},
+		"no topology to learn from":       {"train", "-", "-o", out},
+		"--out: ":                         {"train", example, "-o", filepath.Join(out, "no", "folder.json")},
 	} {
 		_, err := run(t, "format: 1", args...)
 		require.ErrorContains(t, err, want)

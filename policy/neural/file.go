@@ -86,13 +86,13 @@ func Decode(file io.Reader, kind string, content any) error {
 	var e envelope
 	switch err := json.Unmarshal(text, &e); {
 	case err != nil:
-		return fmt.Errorf("is not a %s, or is cut short or damaged: %w", kind, err)
+		return fmt.Errorf("is no %s, or is cut short or damaged: %w", kind, err)
 	case e.Kind == "":
-		return fmt.Errorf("is not a %s", kind)
+		return fmt.Errorf("is no %s", kind)
 	case e.Format != fileFormat:
 		return fmt.Errorf("has format %d, and this stormbridge reads %d", e.Format, fileFormat)
 	case e.Kind != kind:
-		return fmt.Errorf("is a %q, and not a %s", e.Kind, kind)
+		return fmt.Errorf("is of the kind %q, and no %s", e.Kind, kind)
 	}
 	if sum, err := e.sum(); err != nil || sum != e.SHA256 {
 		return errors.New("is damaged: its content does not match its checksum")

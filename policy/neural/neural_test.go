@@ -127,13 +127,13 @@ func TestAFileOpensAsSavedOrSaysWhyNot(t *testing.T) {
 	infinite, err := Encode("model", model{Floats{float32(math.Inf(1))}})
 	require.NoError(t, err)
 	for want, damaged := range map[string]string{
-		"cut short":    text[:len(text)/2],
-		"checksum":     strings.Replace(text, "AACAP", "AACAQ", 1),
-		"has format 2": strings.Replace(text, `"format": 1`, `"format": 2`, 1),
-		`is a "other"`: strings.Replace(text, `"model"`, `"other"`, 1),
-		"is not a":     `{"format": 1, "supervisors": []}`,
-		"not finite":   string(infinite),
-		"larger than":  strings.Repeat(" ", MaxFileBytes+1),
+		"cut short":        text[:len(text)/2],
+		"checksum":         strings.Replace(text, "AACAP", "AACAQ", 1),
+		"has format 2":     strings.Replace(text, `"format": 1`, `"format": 2`, 1),
+		`the kind "other"`: strings.Replace(text, `"model"`, `"other"`, 1),
+		"is no model":      `{"format": 1, "supervisors": []}`,
+		"not finite":       string(infinite),
+		"larger than":      strings.Repeat(" ", MaxFileBytes+1),
 	} {
 		require.ErrorContains(t, Decode(strings.NewReader(damaged), "model", &model{}), want)
 	}

@@ -21,8 +21,7 @@ import (
 // moveConf is Storm's stock timing throughout. A new supervisor settles for half of the cool-down.
 var moveConf = testbed.Conf{"nimbus.monitor.freq.secs": nil, "supervisor.worker.shutdown.sleep.secs": nil, cluster.KeyCooldownSecs: 10}
 
-// sleepy lets two cores run many workers.
-var sleepy = testbed.Conf{cluster.KeyBoltSpins: 0, cluster.KeyBoltSleepMillis: 5, "topology.spout.wait.progressive.level3.sleep.millis": 5, cluster.KeyExactWorkers: true}
+var sleepy = testbed.Sleepy.With(testbed.Conf{cluster.KeyExactWorkers: true})
 
 // replayPatience outlasts the two message timeouts after which a lost tuple is replayed.
 const replayPatience = 70 * time.Second

@@ -50,9 +50,9 @@ func Run(ctx context.Context, length time.Duration, seed uint64, progress io.Wri
 	defer stop()
 	r := &run{ctx: ctx, rng: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}, leaders: [2]*leader{{name: "near"}, {name: "far"}}}
 	r.hurt = nobody
-	options := testbed.Options{Agents: true, ProbePeriodSecs: 1, JSONLog: true, Supervisors: map[string]testbed.Conf{}, Conf: testbed.FarSeed.With(testbed.Conf{
+	options := testbed.Options{Agents: true, ProbePeriodSecs: 1, JSONLog: true, Supervisors: map[string]testbed.Conf{}, Conf: testbed.FarSeed.With(testbed.Sleepy, testbed.Conf{
 		cluster.KeyCooldownSecs: 10, "blacklist.scheduler.tolerance.count": 1000, // Hosts are lost far more often than that list is meant for.
-		cluster.KeyBoltSpins: 0, cluster.KeyBoltSleepMillis: 5, "topology.spout.wait.progressive.level3.sleep.millis": 5,
+		"topology.min.replication.count": 2, "topology.max.replication.wait.time.sec": 8,
 	})}
 	for _, host := range []string{"near-1", "near-2", "far-1"} {
 		options.Supervisors[host] = testbed.Conf{"supervisor.slots.ports": make([]any, 4)}
@@ -111,7 +111,7 @@ func (r *run) boot() (err error) {
 		return err
 	}
 	r.leaders[0].nimbus = r.Nimbus
-	conf := testbed.Conf{cluster.KeyWorkers: 2, cluster.KeyExactWorkers: true, "topology.min.replication.count": 2}
+	conf := testbed.Conf{cluster.KeyWorkers: 2, cluster.KeyExactWorkers: true}
 	stages := []testbed.Stage{{ID: "read", Executors: 2}, {ID: "count", Executors: 2, Kind: "tally", Grouping: "blocks"}}
 	if r.ledger, err = r.SubmitAudited(r.ctx, audited, stages, pace, conf.With(testbed.BackedUp, testbed.Conf{cluster.KeyMaxSpoutPending: 2000})); err != nil {
 		return err
@@ -163,7 +163,7 @@ func (r *run) work() {
 		what, r.drained, err = "drain", host, r.order(ctx, "drain", host, "--detach")
 	case r.guest == "":
 		r.guest = fmt.Sprint("guest", r.counts["operator: submit"])
-		what, err = "submit", r.Submit(ctx, "tiny", r.guest, testbed.Conf{cluster.KeyWorkers: 1, "topology.min.replication.count": 2, "topology.max.replication.wait.time.sec": 5})
+		what, err = "submit", r.Submit(ctx, "tiny", r.guest, testbed.Conf{cluster.KeyWorkers: 1})
 	default:
 		if what, err = "kill", r.KillTopology(ctx, r.guest); err == nil || r.counts["operator: kill"]%3 == 2 { // Its submit may have failed.
 			r.guest = ""

@@ -22,7 +22,21 @@ import (
 // stormsActive is TopologyStatus.ACTIVE.
 const stormsActive = 1
 
-var ourFrame = regexp.MustCompile(`\n\s+at stormbridge\.`)
+// errorWithTrace matches an entry of Nimbus's log. The shim's own threads only warn, and go on.
+var errorWithTrace = regexp.MustCompile(`(?m)^[\d:.]+ ERROR .*\n(?:\D.*\n)+`)
+
+var rootCause = regexp.MustCompile(`(?s).*\n(?:Caused by: )?(?:[a-z0-9]+\.)+([\w$]+)`)
+
+// lastWords are the traces of the errors that a Nimbus logged before it halted, and the class of the one that halted it.
+func lastWords(log string) (traces, cause string) {
+	for _, entry := range errorWithTrace.FindAllString(testbed.Tail(log, 600)+"\n", -1) {
+		if found := rootCause.FindStringSubmatch(entry); found != nil && !strings.Contains(entry, "Halting process") && !strings.Contains(traces, "Halting process") {
+			cause = found[1]
+		}
+		traces += entry
+	}
+	return traces, cause
+}
 
 // revive restarts a Nimbus or a supervisor that Storm itself halted, as it does on some errors of ZooKeeper's. Nothing may end
 // a daemon or an agent, and nothing of ours a Nimbus.
@@ -33,10 +47,12 @@ func (r *run) revive() (err error) {
 			return backoff.Permanent(fmt.Errorf("the %s daemon exited", l.name))
 		case l.nimbus.Running():
 			continue
-		case ourFrame.MatchString(testbed.Tail(l.nimbus.Log(), 120)):
-			return backoff.Permanent(fmt.Errorf("the %s Nimbus exited, with our code among its last words", l.name))
 		}
-		r.counts["Storm halted a Nimbus by itself"]++
+		traces, cause := lastWords(l.nimbus.Log())
+		if strings.Contains(traces, "\tat stormbridge.") || !strings.Contains(traces, "Halting process") && !strings.Contains(traces, "terminating server") {
+			return backoff.Permanent(fmt.Errorf("the %s Nimbus exited, and not by Storm's own doing:\n%s", l.name, traces))
+		}
+		r.counts["Storm halted a Nimbus by itself, on a "+cause]++
 		l.nimbus.Kill()
 		err = errors.Join(err, r.startNimbus(l))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"os/signal"
@@ -15,7 +16,6 @@ import (
 	"syscall"
 	"time"
 
-	"stormbridge/cluster"
 	"stormbridge/testbed"
 )
 
@@ -129,7 +129,7 @@ func run(ctx context.Context, w way, bolts, common int) (r result, err error) {
 		"nimbus.task.timeout.secs": nil, "nimbus.task.launch.secs": nil, "executor.metrics.frequency.secs": nil, "topology.stats.sample.rate": nil, "task.refresh.poll.secs": nil,
 	}
 	if !*spins { // Otherwise 70 idle executors alone fill two cores.
-		conf[cluster.KeyBoltSpins], conf[cluster.KeyBoltSleepMillis], conf["topology.spout.wait.progressive.level3.sleep.millis"] = 0, 5, 5
+		maps.Copy(conf, testbed.Sleepy)
 	}
 	// Workers have only the quick compiler: ten JVMs would keep two cores busy with the other for minutes.
 	c, err := testbed.New(ctx, testbed.Options{Policy: w.policy, Conf: conf})

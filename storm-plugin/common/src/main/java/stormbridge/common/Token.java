@@ -14,8 +14,11 @@ public final class Token {
 
   /** Call it for each request, so that a token can change without a restart. */
   public static String read(String file) throws IOException {
+    byte[] bytes = Files.readAllBytes(Paths.get(file));
+    boolean isUtf16 =
+        bytes.length > 0 && (bytes[0] & 0xFE) == 0xFE; // As PowerShell saves, and the daemon reads.
     String token =
-        new String(Files.readAllBytes(Paths.get(file)), StandardCharsets.UTF_8)
+        new String(bytes, isUtf16 ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8)
             .replace("\uFEFF", "")
             .trim();
     if (!token.matches("[!-~]+")) { // The JDK's own complaint would quote it.

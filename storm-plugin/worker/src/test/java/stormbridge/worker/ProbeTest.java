@@ -71,7 +71,8 @@ class ProbeTest {
     conf.put("stormbridge.probe.period.secs", 1);
     conf.put(
         "stormbridge.probe.token.file",
-        Files.writeString(folder.resolve("token"), "a-token\r\n").toString());
+        Files.writeString(folder.resolve("token"), "a-token\r\n", StandardCharsets.UTF_16)
+            .toString());
     context = contextOf(1, test.getDisplayName());
     Thread.currentThread().setName("Thread-9-parse-executor[1, 1]");
   }

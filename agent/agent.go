@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -146,7 +147,15 @@ func (a *Agent) keeper(key string) *keeper {
 	if a.keepers[key] == nil {
 		a.keepers[key] = &keeper{Agent: a, key: key, copy: copyfile.At(filepath.Join(a.Dir, key)), turn: make(chan struct{}, 1)}
 	}
+	a.keepers[key].askedForAt = time.Now()
 	return a.keepers[key]
+}
+
+// forgetKeepers drops those that nothing has asked for since a time. Each sweep asks for those with a copy.
+func (a *Agent) forgetKeepers(since time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	maps.DeleteFunc(a.keepers, func(_ string, k *keeper) bool { return k.askedForAt.Before(since) })
 }
 
 // filesEnding names those in the folder, without the suffix.

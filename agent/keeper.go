@@ -26,6 +26,8 @@ type keeper struct {
 	// isTended is set while upkeep is at work on it, and isQueued while it waits to be compacted.
 	isTended, isQueued atomic.Bool
 	scrubbedAt         time.Time
+	// askedForAt needs the agent's lock.
+	askedForAt time.Time
 	// fault is what last held the task up, or nil. Only the turn's holder sets it.
 	fault atomic.Pointer[error]
 

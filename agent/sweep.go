@@ -16,6 +16,9 @@ import (
 // In beats. unlistedTime is how long a copy that no register lists is kept.
 const sweepPeriod, unlistedTime, scrubPeriod, damagedTime = 60, 120, 6 * 3600, 7 * 24 * 3600
 
+// forgottenTime, in beats, is far longer than any request or session lasts, so a copy never has two keepers.
+const forgottenTime = 7 * 24 * 3600
+
 // compactUntilDone takes one at a time, which bounds the memory.
 func (a *Agent) compactUntilDone() {
 	for {
@@ -38,6 +41,7 @@ func (a *Agent) compactUntilDone() {
 // another to mend it from.
 func (a *Agent) sweepUntilDone() {
 	a.every(sweepPeriod, func() {
+		defer a.forgetKeepers(time.Now().Add(-forgottenTime * a.Beat))
 		for _, key := range a.filesEnding(copyfile.Suffix) {
 			if k := a.keeper(key); a.life.Err() == nil && !k.removeIfUnlisted() {
 				k.scrub()

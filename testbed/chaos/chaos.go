@@ -37,7 +37,8 @@ type run struct {
 	// guest is the topology that comes and goes, or "". drained is the host that is to be opened again.
 	guest, drained string
 	// counts has how often each thing happened.
-	counts map[string]int
+	counts        map[string]int
+	slotlessSince map[testbed.Worker]time.Time
 	// hurt tells the workers that the current fault may end.
 	hurt func(testbed.Worker) bool
 }
@@ -49,7 +50,7 @@ func Run(ctx context.Context, length time.Duration, seed uint64, progress io.Wri
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	r := &run{ctx: ctx, rng: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}, leaders: [2]*leader{{name: "near"}, {name: "far"}}}
-	r.hurt = nobody
+	r.hurt, r.slotlessSince = nobody, map[testbed.Worker]time.Time{}
 	options := testbed.Options{Agents: true, ProbePeriodSecs: 1, JSONLog: true, Supervisors: map[string]testbed.Conf{}, Conf: testbed.FarSeed.With(testbed.Sleepy, testbed.Conf{
 		cluster.KeyCooldownSecs: 10, "blacklist.scheduler.tolerance.count": 1000, // Hosts are lost far more often than that list is meant for.
 		"topology.min.replication.count": 2, "topology.max.replication.wait.time.sec": 8,
@@ -126,6 +127,7 @@ func (r *run) deal(f fault) error {
 		return err
 	}
 	r.hurt = nobody
+	clear(r.slotlessSince)
 	r.work()
 	mend, err := f.cause(r)
 	if err != nil {

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,13 +28,17 @@ var errorWithTrace = regexp.MustCompile(`(?m)^[\d:.]+ ERROR .*\n(?:\D.*\n)+`)
 
 var rootCause = regexp.MustCompile(`(?s).*\n(?:Caused by: )?(?:[a-z0-9]+\.)+([\w$]+)`)
 
-// lastWords are the traces of the errors that a Nimbus logged before it halted, and the class of the one that halted it.
+var halting = regexp.MustCompile(`Halting process|terminating server`)
+
+// lastWords are the traces of the errors that a Nimbus logged from its last start until it halted, and the class of the last cause.
 func lastWords(log string) (traces, cause string) {
-	for _, entry := range errorWithTrace.FindAllString(testbed.Tail(log, 600)+"\n", -1) {
-		if found := rootCause.FindStringSubmatch(entry); found != nil && !strings.Contains(entry, "Halting process") && !strings.Contains(traces, "Halting process") {
+	for _, entry := range errorWithTrace.FindAllString(log[max(0, strings.LastIndex(log, "stormbridge replaces")):], -1) {
+		if found := rootCause.FindStringSubmatch(entry); found != nil && !strings.Contains(entry, "Halting process") {
 			cause = found[1]
 		}
-		traces += entry
+		if traces += entry; halting.MatchString(entry) {
+			break
+		}
 	}
 	return traces, cause
 }
@@ -49,10 +54,10 @@ func (r *run) revive() (err error) {
 			continue
 		}
 		traces, cause := lastWords(l.nimbus.Log())
-		if strings.Contains(traces, "\tat stormbridge.") || !strings.Contains(traces, "Halting process") && !strings.Contains(traces, "terminating server") {
-			return backoff.Permanent(fmt.Errorf("the %s Nimbus exited, and not by Storm's own doing:\n%s", l.name, traces))
+		if strings.Contains(traces, "\tat stormbridge.") || !halting.MatchString(traces) {
+			return backoff.Permanent(fmt.Errorf("the %s Nimbus exited, and not by Storm's own doing:\n%s", l.name, testbed.Tail(traces, 100)))
 		}
-		r.counts["Storm halted a Nimbus by itself, on a "+cause]++
+		r.counts["Storm halted a Nimbus by itself: "+cause]++
 		l.nimbus.Kill()
 		err = errors.Join(err, r.startNimbus(l))
 	}
@@ -88,6 +93,7 @@ func (r *run) settle() error {
 			workers, listErr := r.Workers(name)
 			status, slots := placement(state, name)
 			isAssigned := func(w testbed.Worker) bool { return slots[slotOf(w)] != "" }
+			workers = slices.DeleteFunc(workers, func(w testbed.Worker) bool { return !isAssigned(w) && r.endsOrphan(w) })
 			if err = listErr; status != stormsActive {
 				err = fmt.Errorf("%s is paused or rebalancing", name)
 			} else if len(slots) == 0 || len(slots) != len(workers) || slices.ContainsFunc(workers, func(w testbed.Worker) bool { return !isAssigned(w) }) {
@@ -100,6 +106,15 @@ func (r *run) settle() error {
 		return err
 	}
 	return r.ledger.AwaitAcks(r.ctx, 4*pace)
+}
+
+// endsOrphan kills a JVM that has had no slot for two outages. A supervisor loses track of one that it was to stop as it started.
+func (r *run) endsOrphan(w testbed.Worker) bool {
+	if r.slotlessSince[w] = cmp.Or(r.slotlessSince[w], time.Now()); time.Since(r.slotlessSince[w]) < 2*outage {
+		return false
+	}
+	r.counts["Storm left a JVM running with no slot"]++
+	return w.Kill() == nil
 }
 
 func slotOf(w testbed.Worker) string { return fmt.Sprint(w.Host, ":", w.Port) }

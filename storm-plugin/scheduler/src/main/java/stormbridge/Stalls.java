@@ -5,6 +5,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import java.util.function.LongSupplier;
 import org.apache.storm.DaemonConfig;
 import org.apache.storm.generated.Assignment;
@@ -21,7 +22,10 @@ import org.slf4j.LoggerFactory;
 final class Stalls {
   private static final Logger LOG = LoggerFactory.getLogger(Stalls.class);
 
-  /** Gives null if there is none. The shim's memory would not do, since another may have led. */
+  /** So that a Nimbus that is always late still repairs. */
+  private static final int MOST_GRACES_IN_A_ROW = 3;
+
+  /** Reads ZooKeeper, and gives null if that has none. */
   interface Stored {
     Assignment assignmentOf(String topologyId) throws Exception;
   }
@@ -32,7 +36,7 @@ final class Stalls {
   private final long longestGapNanos;
   private long lastRoundNanos;
   private long graceBeganNanos;
-  private boolean isInGrace;
+  private int gracesInARow;
 
   Stalls(Map<String, Object> conf, Stored stored, LongSupplier clockNanos) {
     this.stored = stored;
@@ -50,18 +54,19 @@ final class Stalls {
   boolean hold(RoundView round) {
     long gapNanos = clockNanos.getAsLong() - lastRoundNanos;
     lastRoundNanos += gapNanos;
-    if (isInGrace) { // An ordinary round always follows, so a Nimbus that is always late still
-      // repairs.
-      isInGrace = lastRoundNanos - graceBeganNanos < timeoutNanos;
-    } else {
-      isInGrace = round.last != null && gapNanos > longestGapNanos; // The first waits by itself.
+    // A leader's first round waits for heartbeats by itself.
+    if (round.last != null && gapNanos > longestGapNanos && gracesInARow < MOST_GRACES_IN_A_ROW) {
+      gracesInARow++;
       graceBeganNanos = lastRoundNanos;
+    } else if (lastRoundNanos - graceBeganNanos >= timeoutNanos) {
+      gracesInARow = 0;
     }
     Changes changes = new Changes();
+    Set<WorkerSlot> given = new HashSet<>();
     try {
       for (TopologyView topology : round.topologies.values()) {
-        if (isInGrace && !topology.unplaced.isEmpty()) {
-          giveBack(round, topology, changes);
+        if (gracesInARow > 0 && !topology.unplaced.isEmpty()) {
+          giveBack(round, topology, changes, given);
         }
       }
       changes.apply(round.cluster);
@@ -77,29 +82,41 @@ final class Stalls {
     return !changes.isEmpty();
   }
 
-  /** Nimbus hides a dead worker's port. One that it offers is that of a rebalance. */
-  private void giveBack(RoundView round, TopologyView topology, Changes changes) throws Exception {
-    Assignment assignment = stored.assignmentOf(topology.id);
-    if (assignment == null || !assignment.is_set_executor_node_port()) {
-      return;
-    }
-    Map<WorkerSlot, Set<ExecutorDetails>> workers = new HashMap<>();
-    assignment
-        .get_executor_node_port()
-        .forEach(
-            (tasks, slot) ->
-                workers
-                    .computeIfAbsent(
-                        new WorkerSlot(slot.get_node(), slot.get_port_iterator().next()),
-                        s -> new HashSet<>())
-                    .add(new ExecutorDetails(tasks.get(0).intValue(), tasks.get(1).intValue())));
-    workers.forEach(
+  /**
+   * Nimbus hides the ports of the assignment that it holds. That is ZooKeeper's if it leads again,
+   * and the shim's last if it has lost the lead unawares. A port on offer is that of a rebalance.
+   */
+  private void giveBack(
+      RoundView round, TopologyView topology, Changes changes, Set<WorkerSlot> given)
+      throws Exception {
+    Set<ExecutorDetails> unplaced = new HashSet<>(topology.unplaced);
+    BiConsumer<WorkerSlot, Set<ExecutorDetails>> giveBack =
         (slot, executors) -> {
           if (!round.isOffered(slot)
               && !round.cluster.isSlotOccupied(slot)
-              && topology.unplaced.containsAll(executors)) {
+              && unplaced.containsAll(executors)
+              && given.add(slot)) {
+            unplaced.removeAll(executors);
             changes.assign(topology, slot, executors);
           }
-        });
+        };
+    workersOf(stored.assignmentOf(topology.id)).forEach(giveBack);
+    topology.former.forEach(giveBack);
+  }
+
+  private static Map<WorkerSlot, Set<ExecutorDetails>> workersOf(Assignment assignment) {
+    Map<WorkerSlot, Set<ExecutorDetails>> workers = new HashMap<>();
+    if (assignment != null && assignment.is_set_executor_node_port()) {
+      assignment
+          .get_executor_node_port()
+          .forEach(
+              (tasks, slot) ->
+                  workers
+                      .computeIfAbsent(
+                          new WorkerSlot(slot.get_node(), slot.get_port_iterator().next()),
+                          s -> new HashSet<>())
+                      .add(new ExecutorDetails(tasks.get(0).intValue(), tasks.get(1).intValue())));
+    }
+    return workers;
   }
 }

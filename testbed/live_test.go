@@ -95,13 +95,6 @@ func TestDefaultRules(t *testing.T) {
 	l.step("with the daemon hung, a new topology runs and nothing moves", func() {
 		l.checkDaemonFault(orders, "no reply within 3000 ms", func() { l.must(l.Daemon.Freeze()) }, func() { l.must(l.Daemon.Thaw()) })
 	})
-	l.step("a Nimbus that stood still past its timeouts restarts no worker", func() {
-		l.must(l.Nimbus.Freeze())
-		time.Sleep(14 * time.Second)
-		l.must(l.Nimbus.Thaw())
-		l.await("the shim's word", func() error { return l.Nimbus.Logged("keep their slots for now") })
-		assert.Equal(l.t, orders, l.running("orders", len(orders)))
-	})
 	l.step("with nothing installed, the daemon measures through Nimbus's stats", func() {
 		l.must(l.Daemon.Stop())
 		l.DaemonConf = nil

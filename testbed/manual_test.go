@@ -19,7 +19,7 @@ stormbridge() {
 	case $1 in
 	train) "$BINARY" "$@" --steps 2 || [ $? = 3 ]
 		[ -e ours.json ] || cp "$SHIPPED" ours.json ;;
-	serve) "$BINARY" "$@" --listen 127.0.0.1:0 --probe-listen 127.0.0.1:0 --state-dir state 2> serve.log &
+	serve) "$BINARY" "$@" --listen 127.0.0.1:0 --state-dir state 2> serve.log &
 		until grep -q 'is serving' serve.log; do kill -0 $! || { cat serve.log; return 1; }; sleep 0.1; done
 		kill $! && wait $! ;;
 	*) "$BINARY" "$@" ;;
@@ -35,7 +35,8 @@ func (l *live) followManual(host string) {
 	ours := strings.NewReplacer("dist/stormbridge", "stormbridge", "/path/to/storm.yaml", l.ConfPath(), "/var/lib/stormbridge", "$STATE",
 		"127.0.0.1:6680", l.DaemonAddress(), "node-7", host)
 	const stateful = `{"format": 1, "supervisors": [{"id": "a", "ports": [1]}, {"id": "b", "ports": [1]}, {"id": "c", "ports": [1]}], "topologies": [{"id": "t",
-		"components": [{"id": "read", "kind": "spout", "executors": 1}, {"id": "count", "executors": 4, "state_mb": 50}], "streams": [{"from": "read", "to": "count"}]}]}`
+		"components": [{"id": "read", "kind": "spout", "executors": 1}, {"id": "count", "executors": 4, "state_mb": 50}], "streams": [{"from": "read", "to": "count"}],
+		"workers": [{"supervisor": "a", "port": 1, "executors": {"read": [0], "count": [0, 1]}}, {"supervisor": "b", "port": 1, "executors": {"count": [2, 3]}}]}]}`
 	if _, err := exec.LookPath("curl"); err != nil {
 		skipOutsideCI(l.t, "needs curl")
 	}

@@ -52,6 +52,8 @@
         <version>3.5.3</version>
         <configuration>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
+          <!-- Storm's serialiser needs it for persistent windows. -->
+          <argLine>--add-opens=java.base/java.util.concurrent.atomic=ALL-UNNAMED</argLine>
         </configuration>
       </plugin>
       <plugin>

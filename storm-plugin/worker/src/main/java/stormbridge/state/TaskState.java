@@ -41,6 +41,11 @@ final class TaskState {
           hasPrepared = false;
         },
         this::replay);
+    // No tuple of an open prepare was acked. A window reads its state before Storm says how that
+    // ends, and after a rollback would go on from tuples whose effect has been undone.
+    if (hasPrepared) {
+      append(Frame.ROLLBACK, new Frame());
+    }
   }
 
   private void replay(byte[] frame) {

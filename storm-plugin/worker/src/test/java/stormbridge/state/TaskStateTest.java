@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 
 class TaskStateTest {
   /** Keeps the frames that an agent would. The live tests have real ones. */
-  private static final class Log implements TaskState.Copies {
+  static final class Log implements TaskState.Copies {
     final List<byte[]> frames = new ArrayList<>();
 
     @Override
@@ -83,7 +83,7 @@ class TaskStateTest {
           }
           case 6 -> {
             state = open(new TaskState(log), "");
-            now = new HashMap<>(prepared);
+            now = new HashMap<>(prepared = committed);
           }
           default -> {
             state.put(key, step);

@@ -117,12 +117,18 @@ func statusOf(err error) int {
 // viewing adds a read of the view.
 func viewing[In, Out any](d *Daemon, api huma.API, name, summary string, answer func(*insight.View, *In) (Out, error)) {
 	operation(api, http.MethodGet, name, "", summary, func(_ context.Context, in *In) (none Out, _ error) {
-		if name == "plan" || name == "explain" {
+		isReviewed := true
+		switch name {
+		case "plan":
 			_ = d.review(true) // The look says why it could not be, or shows the fault.
+		case "explain": // Most of its answers need no review, which takes long on a large cluster.
+			isReviewed = d.reviewsWithin(2 * time.Second)
 		}
 		view, err := d.look()
 		if err != nil {
 			return none, err
+		} else if !isReviewed {
+			view.Verdicts = nil
 		}
 		return answer(view, in)
 	})

@@ -253,3 +253,12 @@ func TestTheOpenAPIFileIsCurrent(t *testing.T) {
 	require.NoError(t, err)
 	assert.Zero(t, strings.Compare(string(kept), string(text)), "run `go test ./bridge -update`")
 }
+
+func TestExplainDoesNotWaitForALongReview(t *testing.T) {
+	o := leading(t)
+	o.daemon.reviewing.Lock()
+	explained := read[insight.Explanation](o, "explain?name=t-1")
+	o.daemon.reviewing.Unlock()
+	assert.Contains(t, fmt.Sprint(explained.Answers), "has not been reviewed")
+	assert.NotNil(t, read[[]insight.Topology](o, "plan")[0].Proposal)
+}

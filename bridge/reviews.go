@@ -73,6 +73,17 @@ func (d *Daemon) reviewUntilDone(ctx context.Context) {
 	}
 }
 
+func (d *Daemon) reviewsWithin(patience time.Duration) bool {
+	done := make(chan error, 1)
+	go func() { done <- d.review(true) }()
+	select {
+	case <-done:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}
+
 // review brings the proposals up to date. With mayBeAged, it waits only if the situation has changed.
 func (d *Daemon) review(mayBeAged bool) (err error) {
 	defer d.survive(&err)
@@ -136,6 +147,7 @@ func (d *Daemon) adviseUntilDone(ctx context.Context) {
 	for pause(ctx, 10*idleTick) {
 		// Unasked, it is not redone for each change, which on a large cluster would be all the time.
 		if last, _ := d.advice.last(); time.Now().After(last.staleAt) {
+			_ = d.review(true) // Proposals matter more, so they get the cores first.
 			_, _ = d.advise(false) // As for a review.
 		}
 	}

@@ -140,6 +140,19 @@ func (s site) time(ctx context.Context, words []string) (took time.Duration, err
 			return time.Since(startedAt), err
 		}
 	}
+	// Nimbus would go on calling, and a daemon that it does not call refuses to answer.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for ticks := time.Tick(30 * time.Second); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+				_, _ = client.Post(ctx, "/v1/rounds", s.snapshot) // The call itself shows a failure.
+			}
+		}
+	}()
 	switch startedAt = time.Now(); {
 	case strings.HasPrefix(words[0], "/"):
 		_, err = client.Get(ctx, words[0])

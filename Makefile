@@ -89,7 +89,7 @@ bench-live: testbed ## Throughput and latency beside Storm's schedulers; needs r
 	@go build -o .build/bench-live ./testbed/cmd/bench-live
 	@.build/bench-live $(ARGS)
 
-bench-move: testbed ## Lost tuples, restarts and pauses of moves, beside `storm rebalance`; needs root and 18 minutes
+bench-move: testbed ## Lost tuples, restarts and pauses of moves, beside `storm rebalance`; needs root and 20 minutes
 	@go build -o .build/bench-move ./testbed/cmd/bench-move
 	@.build/bench-move $(ARGS)
 
@@ -101,7 +101,7 @@ bench-merge: testbed ## The time of a merge, and ten jobs on real Storm, apart a
 	@go build -o .build/bench-merge ./testbed/cmd/bench-merge
 	@.build/bench-merge $(ARGS)
 
-bench-verbs: testbed ## Time the verbs, endpoints and pages at three sizes, in about 10 minutes. ARGS=-h says more
+bench-verbs: testbed ## Time the verbs, endpoints and pages at three sizes, in about 12 minutes. ARGS=-h says more
 	@go run ./testbed/cmd/bench-verbs $(ARGS)
 
 calibrate: testbed ## Fit the simulator's costs on the testbed; needs root and 40 minutes. ARGS=-h says more

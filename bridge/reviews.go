@@ -74,8 +74,11 @@ func (d *Daemon) reviewUntilDone(ctx context.Context) {
 }
 
 func (d *Daemon) reviewsWithin(patience time.Duration) bool {
-	done := make(chan error, 1)
-	go func() { done <- d.review(true) }()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_ = d.review(true) // The caller's own look at the cluster meets the same error.
+	}()
 	select {
 	case <-done:
 		return true
@@ -147,7 +150,7 @@ func (d *Daemon) adviseUntilDone(ctx context.Context) {
 	for pause(ctx, 10*idleTick) {
 		// Unasked, it is not redone for each change, which on a large cluster would be all the time.
 		if last, _ := d.advice.last(); time.Now().After(last.staleAt) {
-			_ = d.review(true) // Proposals matter more, so they get the cores first.
+			_ = d.review(true)     // Proposals matter more, so they get the cores first.
 			_, _ = d.advise(false) // As for a review.
 		}
 	}

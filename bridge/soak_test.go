@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -56,6 +57,7 @@ func TestAMonth(t *testing.T) {
 	o.daemon.assignments.out.SetOutput(io.Discard)
 	_, err := o.daemon.history.file.Write(nil) // That starts the library's goroutine, which must be outside the clock's bubble.
 	require.NoError(t, err)
+	fillDecisions(t, o.stateDir)
 	synctest.Test(t, func(t *testing.T) {
 		rng, snapshot := rand.New(rand.NewPCG(1, 0)), workload.Site(1, *soakMachines, 0.5, true)
 		var days []footprint
@@ -85,6 +87,16 @@ func TestAMonth(t *testing.T) {
 		assert.LessOrEqual(t, days[29].decisions, keptDecisions)
 		assert.LessOrEqual(t, days[29].diskMB, keptDecisionBytes>>20+20)
 	})
+}
+
+// fillDecisions leaves sparse files at both caps, as months of running would, so that each new decision must push old ones out.
+func fillDecisions(t *testing.T, stateDir string) {
+	for i := range keptDecisions {
+		path := DecisionPath(stateDir, fmt.Sprintf("%012x", i))
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o750))
+		require.NoError(t, os.WriteFile(path, nil, 0o600))
+		require.NoError(t, os.Truncate(path, keptDecisionBytes/keptDecisions))
+	}
 }
 
 func replaceSome(rng *rand.Rand, snapshot *cluster.Snapshot, round int) {

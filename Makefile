@@ -93,7 +93,7 @@ bench-move: testbed ## Lost tuples, restarts and pauses of moves, beside `storm 
 	@go build -o .build/bench-move ./testbed/cmd/bench-move
 	@.build/bench-move $(ARGS)
 
-bench-backup: testbed ## Faults, recovery, throughput and sizes of the backups, beside Redis; needs root, redis-server and 50 minutes
+bench-backup: testbed ## Faults, recovery, throughput and sizes of the backups, beside Redis; needs root, redis-server and 40 minutes
 	@go build -o .build/bench-backup ./testbed/cmd/bench-backup
 	@.build/bench-backup $(ARGS)
 

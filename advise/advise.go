@@ -53,8 +53,7 @@ const (
 )
 
 // Cluster advises on each topology that runs, and on the machines. It calls done after each topology, from any core.
-func Cluster(snapshot *cluster.Snapshot, done func()) []Advice {
-	options := scheduler.Options{Seed: scheduler.DefaultSeed}
+func Cluster(snapshot *cluster.Snapshot, options scheduler.Options, done func()) []Advice {
 	more, machines := withMoreMachines(snapshot)
 	bench, roomier := scheduler.NewWorkbench(snapshot, options), scheduler.NewWorkbench(more, options)
 	pieces := make([][]Advice, len(snapshot.Topologies))
@@ -65,7 +64,7 @@ func Cluster(snapshot *cluster.Snapshot, done func()) []Advice {
 		}
 		done()
 	})
-	return append(slices.Concat(pieces...), spareMachines(snapshot)...)
+	return append(slices.Concat(pieces...), spareMachines(snapshot, options)...)
 }
 
 // adviser holds a topology with the advice so far followed, and its prediction.

@@ -52,7 +52,7 @@ func TestEachKindOfAdvice(t *testing.T) {
 	} {
 		t.Run(string(c.code), func(t *testing.T) {
 			t.Parallel()
-			all := advise.Cluster(placed(t, c.machine, c.config, c.components, c.streams), func() {})
+			all := advise.Cluster(placed(t, c.machine, c.config, c.components, c.streams), scheduler.Options{Seed: scheduler.DefaultSeed}, func() {})
 			index := slices.IndexFunc(all, func(a advise.Advice) bool { return a.Code == c.code })
 			require.NotEqual(t, -1, index, "%+v", all)
 			assert.Contains(t, all[index].Do, c.do)
@@ -64,7 +64,7 @@ func TestEachKindOfAdvice(t *testing.T) {
 func TestMachinesThatCouldBeSwitchedOffAreNamedWithTheirPrice(t *testing.T) {
 	spare := func(cpuUsed string) []advise.Advice {
 		snapshot := placed(t, `cpu: 400, meta: {price: "0.5"}`, three, "{id: x, executors: 12, cpu_used: "+cpuUsed+"}", keyed)
-		return slices.DeleteFunc(advise.Cluster(snapshot, func() {}), func(a advise.Advice) bool { return a.Code != advise.SpareMachines })
+		return slices.DeleteFunc(advise.Cluster(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed}, func() {}), func(a advise.Advice) bool { return a.Code != advise.SpareMachines })
 	}
 	light := spare("5")
 	require.Len(t, light, 1)

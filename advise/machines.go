@@ -59,7 +59,7 @@ func without(snapshot *cluster.Snapshot, hosts []string) *cluster.Snapshot {
 
 // spareMachines finds the most hosts, the least used first, that the cluster could do without. Where some have a
 // price, only those count.
-func spareMachines(snapshot *cluster.Snapshot) []Advice {
+func spareMachines(snapshot *cluster.Snapshot, options scheduler.Options) []Advice {
 	const enoughHeadroom = 1.25
 	if len(snapshot.Topologies) == 0 || scheduler.HasWork(snapshot) ||
 		slices.ContainsFunc(snapshot.Topologies, func(t cluster.Topology) bool { return t.Basis().Code != cluster.BasisMeasured }) {
@@ -79,9 +79,10 @@ func spareMachines(snapshot *cluster.Snapshot) []Advice {
 	}
 	hosts := slices.Sorted(maps.Keys(prices))
 	slices.SortStableFunc(hosts, func(a, b string) int { return cmp.Compare(busy[a]/cmp.Or(prices[a], 1), busy[b]/cmp.Or(prices[b], 1)) })
+	options.PredictAll, options.ID = true, "advice"
 	hurts := func(count int) bool {
 		left := without(snapshot, hosts[:count])
-		plan := scheduler.Round(left, scheduler.Options{Seed: scheduler.DefaultSeed, PredictAll: true, ID: "advice"})
+		plan := scheduler.Round(left, options)
 		for i, p := range plan.Topologies {
 			if p.After == nil || p.Restarts() > 0 || p.After.Headroom < min(enoughHeadroom, 0.99*before.Topologies[i].Headroom) {
 				return true

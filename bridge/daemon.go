@@ -42,6 +42,8 @@ type Daemon struct {
 	store *profiles.Store
 	// changed wakes the preparer.
 	changed chan struct{}
+	// answering counts the rounds that Nimbus is waiting for.
+	answering atomic.Int32
 
 	steering steering
 	backing  backing

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
@@ -260,5 +261,13 @@ func TestExplainDoesNotWaitForALongReview(t *testing.T) {
 	explained := read[insight.Explanation](o, "explain?name=t-1")
 	o.daemon.reviewing.Unlock()
 	assert.Contains(t, fmt.Sprint(explained.Answers), "has not been reviewed")
+	assert.NotNil(t, read[[]insight.Topology](o, "plan")[0].Proposal)
+}
+
+func TestAReviewStandsStillWhileNimbusWaitsForARound(t *testing.T) {
+	o := leading(t)
+	o.daemon.answering.Add(1)
+	assert.False(t, o.daemon.reviewsWithin(300*time.Millisecond))
+	o.daemon.answering.Add(-1)
 	assert.NotNil(t, read[[]insight.Topology](o, "plan")[0].Proposal)
 }

@@ -62,6 +62,15 @@ func cooldownShare(snapshot *cluster.Snapshot, share float64) time.Duration {
 	return time.Duration(max(1, min(600, snapshot.CooldownSecs())*share) * float64(time.Second))
 }
 
+// unhurried are the options of searches that take every core, and so must leave them to a round.
+func (d *Daemon) unhurried() scheduler.Options {
+	return scheduler.Options{Seed: scheduler.DefaultSeed, GiveWay: func() {
+		for d.answering.Load() > 0 {
+			time.Sleep(2 * time.Millisecond)
+		}
+	}}
+}
+
 type reviewed struct {
 	result
 	verdicts map[string]cluster.Verdict
@@ -110,7 +119,7 @@ func (d *Daemon) review(mayBeAged bool) (err error) {
 	if !isDue() {
 		return err
 	}
-	bench, verdicts := scheduler.NewWorkbench(o.Snapshot, scheduler.Options{Seed: scheduler.DefaultSeed}), map[string]cluster.Verdict{}
+	bench, verdicts := scheduler.NewWorkbench(o.Snapshot, d.unhurried()), map[string]cluster.Verdict{}
 	offer := func() error {
 		_, err := d.transact(func(t *control.Turn) error { t.Offer(bench, o.Snapshot, o.RoundAt, verdicts); return nil })
 		return err
@@ -172,7 +181,7 @@ func (d *Daemon) advise(mayBeAged bool) (pieces []advise.Advice, err error) {
 	if last, pieces := d.advice.last(); last.holdsFor(now) {
 		return pieces, nil
 	}
-	pieces = advise.Cluster(o.Snapshot, func() {})
+	pieces = advise.Cluster(o.Snapshot, d.unhurried(), func() {})
 	if operators := d.advice.operators.Load(); operators != nil {
 		pieces = append(pieces, advise.Duplicates(o.Snapshot, *operators)...)
 	}

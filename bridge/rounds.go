@@ -93,6 +93,8 @@ var errUnknownBase = statusError{http.StatusConflict, errors.New("base: the daem
 
 func (d *Daemon) answer(r *http.Request, round shown) (any, error) {
 	startedAt := time.Now()
+	d.answering.Add(1)
+	defer d.answering.Add(-1)
 	d.metrics.noteFallbacks(r)
 	d.noteShimVersion(r)
 	d.mu.Lock()

@@ -117,7 +117,7 @@ func relieveWork(overloading, executors int) float64 {
 
 // polish is the long search.
 func (r *round) polish(j *job, first candidate, draws, reliefWork float64, spares []int) candidate {
-	effort := randommove.Effort{Draws: int(r.options.Effort * draws), Spares: spares}
+	effort := randommove.Effort{Draws: int(r.options.Effort * draws), Spares: spares, GiveWay: r.options.GiveWay}
 	if r.snapshot.Rules == cluster.RulesRAS && len(j.Workers) == 0 {
 		effort.MaxWorkers = r.affordableWorkers(j)
 	}

@@ -28,6 +28,7 @@ func (p *proposer) relocations(evenOnly bool) (options []option) {
 			if simulations <= 0 || evenOnly && l.Fleet.Workers(move.To)+2 > l.Fleet.Workers(l.MachineOf[move.What]) || !l.Try(nil, []layout.Move{move}) {
 				continue
 			}
+			p.options.GiveWay()
 			if merit := evaluator.Evaluate(l.Placement).Merit(); merit > bestMerit {
 				best, bestMerit = move, merit
 			}

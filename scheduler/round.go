@@ -31,6 +31,8 @@ type Options struct {
 	ID string
 	// Review adds a verdict on each topology that runs whole, and makes the moves of those in auto mode.
 	Review bool
+	// GiveWay, if set, is called before each search and during the long ones, and may wait there for more urgent work.
+	GiveWay func()
 }
 
 // HasWork reports whether any executor lacks a slot. If none does, a round changes nothing.
@@ -119,7 +121,9 @@ type round struct {
 }
 
 func newRound(snapshot *cluster.Snapshot, options Options) *round {
-	options.Effort = cmp.Or(options.Effort, 1)
+	if options.Effort = cmp.Or(options.Effort, 1); options.GiveWay == nil {
+		options.GiveWay = func() {}
+	}
 	r := &round{snapshot: snapshot, options: options, supervisors: snapshot.SupervisorsByID()}
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]

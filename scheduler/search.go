@@ -24,6 +24,7 @@ func (r *round) search(j *job, layouts []*layout.Layout) []candidate {
 		movable, _, _ := layouts[i].Unplaced()
 		result := randommove.Improve(layouts[i], rng, randommove.Effort{
 			Draws: int(r.options.Effort * float64(max(leastQuickDraws, quickDraws*movable))), Spares: randommove.FittestSpares(layouts[i], spareMachines),
+			GiveWay: r.options.GiveWay,
 		})
 		found := judge(result.Layout)
 		if merged := found.Merged(); merged != nil {
@@ -84,7 +85,9 @@ func (r *round) sideBySide(j *job, count int, search func(i int, rng *rand.Rand)
 	return candidates
 }
 
+// rng is how every search begins.
 func (r *round) rng(j *job, stream int) *rand.Rand {
+	r.options.GiveWay()
 	name := fnv.New64a()
 	name.Write([]byte(j.DisplayName()))
 	return rand.New(rand.NewPCG(r.options.Seed, name.Sum64()+uint64(stream)))

@@ -26,7 +26,7 @@ func newAdviseCommand() *cobra.Command {
 		}
 		bar := v.progress(len(snapshot.Topologies), "simulating")
 		placed := snapshot.After(scheduler.Round(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed}))
-		return append([]advise.Advice{}, advise.Cluster(placed, func() { _ = bar.Add(1) })...), nil
+		return append([]advise.Advice{}, advise.Cluster(placed, scheduler.Options{Seed: scheduler.DefaultSeed}, func() { _ = bar.Add(1) })...), nil
 	}
 	return v.run(func(args []string) error {
 		pieces, err := find(args)

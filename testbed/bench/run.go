@@ -15,6 +15,7 @@ import (
 	"stormbridge/bridge"
 	"stormbridge/cluster"
 	"stormbridge/nimbusclient"
+	"stormbridge/scheduler"
 	"stormbridge/testbed"
 )
 
@@ -216,7 +217,7 @@ func (r *run) profile(ctx context.Context, outcome *Outcome) error {
 	if err != nil {
 		return err
 	}
-	outcome.Advice = slices.DeleteFunc(advise.Cluster(snapshot, func() {}), func(a advise.Advice) bool { return len(a.Config)+len(a.Executors) == 0 })
+	outcome.Advice = slices.DeleteFunc(advise.Cluster(snapshot, scheduler.Options{Seed: scheduler.DefaultSeed}, func() {}), func(a advise.Advice) bool { return len(a.Config)+len(a.Executors) == 0 })
 	for i := range snapshot.Supervisors {
 		snapshot.Supervisors[i].ID, snapshot.Supervisors[i].Host = snapshot.Supervisors[i].Host, ""
 	}

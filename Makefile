@@ -97,7 +97,7 @@ bench-backup: testbed ## Faults, recovery, throughput and sizes of the backups, 
 	@go build -o .build/bench-backup ./testbed/cmd/bench-backup
 	@.build/bench-backup $(ARGS)
 
-bench-merge: testbed ## The time of a merge, and ten jobs on real Storm, apart and merged; 25 minutes
+bench-merge: testbed ## The time of a merge, and ten jobs on real Storm, apart and merged; 20 minutes
 	@go build -o .build/bench-merge ./testbed/cmd/bench-merge
 	@.build/bench-merge $(ARGS)
 

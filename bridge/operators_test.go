@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -266,8 +267,14 @@ func TestExplainDoesNotWaitForALongReview(t *testing.T) {
 
 func TestAReviewStandsStillWhileNimbusWaitsForARound(t *testing.T) {
 	o := leading(t)
-	o.daemon.answering.Add(1)
+	var nimbus sync.WaitGroup
+	o.daemon.planner.mu.Lock()
+	withWork := strings.Replace(lopsided(), `"topologies": [`, `"topologies": [{"id": "u-1", "components": [{"id": "s", "kind": "spout", "executors": 1}]}, `, 1)
+	nimbus.Go(func() { assert.Equal(t, http.StatusOK, o.call("POST", "/v1/rounds", withWork).Code) })
+	assert.Eventually(t, func() bool { return o.daemon.answering.Load() > 0 }, 10*time.Second, time.Millisecond)
 	assert.False(t, o.daemon.reviewsWithin(300*time.Millisecond))
-	o.daemon.answering.Add(-1)
+	o.daemon.planner.mu.Unlock()
+	nimbus.Wait()
+	o.lead()
 	assert.NotNil(t, read[[]insight.Topology](o, "plan")[0].Proposal)
 }

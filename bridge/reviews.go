@@ -64,7 +64,7 @@ func cooldownShare(snapshot *cluster.Snapshot, share float64) time.Duration {
 
 // unhurried are the options of searches that take every core, and so must leave them to a round.
 func (d *Daemon) unhurried() scheduler.Options {
-	return scheduler.Options{Seed: scheduler.DefaultSeed, GiveWay: func() {
+	return scheduler.Options{Seed: scheduler.DefaultSeed, Courtesy: func() {
 		for d.answering.Load() > 0 {
 			time.Sleep(2 * time.Millisecond)
 		}

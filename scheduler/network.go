@@ -78,7 +78,7 @@ func (r *round) place(j *job, c *drl.Case, decodes int) []drl.Placed {
 	const firstStream = -3
 	var parts [2][]drl.Placed
 	parallel.Do(len(parts), func(i int) {
-		parts[i] = r.options.model().Place(c, r.rng(j, firstStream-i), drl.Decoding{First: i, Stride: len(parts), End: decodes})
+		parts[i] = r.options.model().Place(c, r.beginSearch(j, firstStream-i), drl.Decoding{First: i, Stride: len(parts), End: decodes})
 	})
 	return slices.SortedStableFunc(slices.Values(slices.Concat(parts[:]...)), drl.BestFirst)
 }

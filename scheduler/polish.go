@@ -117,17 +117,17 @@ func relieveWork(overloading, executors int) float64 {
 
 // polish is the long search.
 func (r *round) polish(j *job, first candidate, draws, reliefWork float64, spares []int) candidate {
-	effort := randommove.Effort{Draws: int(r.options.Effort * draws), Spares: spares, GiveWay: r.options.GiveWay}
+	effort := randommove.Effort{Draws: int(r.options.Effort * draws), Spares: spares, Courtesy: r.options.Courtesy}
 	if r.snapshot.Rules == cluster.RulesRAS && len(j.Workers) == 0 {
 		effort.MaxWorkers = r.affordableWorkers(j)
 	}
 	relieved := func(l *layout.Layout) candidate {
 		if l.Uses(layout.Refining) {
-			l = randommove.Relieve(l, r.rng(j, -2), effort, int(r.options.Effort*reliefWork))
+			l = randommove.Relieve(l, r.beginSearch(j, -2), effort, int(r.options.Effort*reliefWork))
 		}
 		return judge(l)
 	}
-	result := randommove.Improve(first.Layout, r.rng(j, -1), effort)
+	result := randommove.Improve(first.Layout, r.beginSearch(j, -1), effort)
 	if found := relieved(result.Layout); found.keepsUpWith(first) {
 		found.search, found.search.Layout = result, nil
 		return found

@@ -115,7 +115,7 @@ func (p *proposer) regroupings() []option {
 		sized.layout = p.now.Layout
 		bounds.MaxWorkers = min(p.affordableWorkers(&sized), len(start.WorkerOf))
 	}
-	if refined := randommove.Refine(p.now.Layout, p.rng(p.job, -3), bounds); refined != nil {
+	if refined := randommove.Refine(p.now.Layout, p.beginSearch(p.job, -3), bounds); refined != nil {
 		return []option{p.option(refined, "some of its executors are regrouped, by a search on the simulator that counts restarts")}
 	}
 	return nil

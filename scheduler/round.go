@@ -31,8 +31,8 @@ type Options struct {
 	ID string
 	// Review adds a verdict on each topology that runs whole, and makes the moves of those in auto mode.
 	Review bool
-	// GiveWay, if set, is called before each search and during the long ones, and may wait there for more urgent work.
-	GiveWay func()
+	// Courtesy is shown before each search, and during the long ones.
+	parallel.Courtesy
 }
 
 // HasWork reports whether any executor lacks a slot. If none does, a round changes nothing.
@@ -121,9 +121,7 @@ type round struct {
 }
 
 func newRound(snapshot *cluster.Snapshot, options Options) *round {
-	if options.Effort = cmp.Or(options.Effort, 1); options.GiveWay == nil {
-		options.GiveWay = func() {}
-	}
+	options.Effort = cmp.Or(options.Effort, 1)
 	r := &round{snapshot: snapshot, options: options, supervisors: snapshot.SupervisorsByID()}
 	for i := range snapshot.Topologies {
 		t := &snapshot.Topologies[i]

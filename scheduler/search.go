@@ -24,7 +24,7 @@ func (r *round) search(j *job, layouts []*layout.Layout) []candidate {
 		movable, _, _ := layouts[i].Unplaced()
 		result := randommove.Improve(layouts[i], rng, randommove.Effort{
 			Draws: int(r.options.Effort * float64(max(leastQuickDraws, quickDraws*movable))), Spares: randommove.FittestSpares(layouts[i], spareMachines),
-			GiveWay: r.options.GiveWay,
+			Courtesy: r.options.Courtesy,
 		})
 		found := judge(result.Layout)
 		if merged := found.Merged(); merged != nil {
@@ -81,12 +81,12 @@ func (r *round) choosesWorkers(j *job) bool {
 // sideBySide gives each search a random stream of its own, so that timing cannot change the result.
 func (r *round) sideBySide(j *job, count int, search func(i int, rng *rand.Rand) candidate) []candidate {
 	candidates := make([]candidate, count)
-	parallel.Do(count, func(i int) { candidates[i] = search(i, r.rng(j, i)) })
+	parallel.Do(count, func(i int) { candidates[i] = search(i, r.beginSearch(j, i)) })
 	return candidates
 }
 
-// rng is how every search begins.
-func (r *round) rng(j *job, stream int) *rand.Rand {
+// beginSearch gives way to more urgent work, and then gives the search its random stream.
+func (r *round) beginSearch(j *job, stream int) *rand.Rand {
 	r.options.GiveWay()
 	name := fnv.New64a()
 	name.Write([]byte(j.DisplayName()))

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"stormbridge/internal/parallel"
 	"stormbridge/policy/layout"
 )
 
@@ -27,14 +28,8 @@ type Effort struct {
 	MaxWorkers int
 	// Spares are the machines that it may use beside those that the layout has.
 	Spares []int
-	// GiveWay, if set, is called every few milliseconds, and may wait there for more urgent work.
-	GiveWay func()
-}
-
-func (e Effort) giveWay() {
-	if e.GiveWay != nil {
-		e.GiveWay()
-	}
+	// Courtesy is shown every few milliseconds.
+	parallel.Courtesy
 }
 
 // Result is what a search found.
@@ -82,7 +77,7 @@ func (s *search) anneal(effort Effort) (moves int, total float64) {
 	const stages = 64
 	first, draws := heat*s.usualLoss(), effort.Draws
 	for stage := range stages {
-		effort.giveWay()
+		effort.GiveWay()
 		temperature := 0.0
 		if done := float64(stage) / stages / (1 - greedyShare); done < 1 {
 			temperature = first * math.Pow(cooling, done)

@@ -32,7 +32,7 @@ func Relieve(l *layout.Layout, rng *rand.Rand, effort Effort, work int) *layout.
 		}
 		now := current
 		if gain > -current && s.try() {
-			effort.giveWay()
+			effort.GiveWay()
 			now, simulations = overload(evaluator, s.Layout), simulations-1
 			s.Undo()
 		}

@@ -32,9 +32,9 @@ func (r Results) advisedThroughput(scenario *Scenario, contenders ...Contender) 
 }
 
 // bestPeer is the one with the most throughput, unadvised.
-func (s summary) bestPeer(scenario *Scenario) Contender {
-	best, most := Default, 0.0
-	for _, peer := range Peers {
+func (s summary) bestPeer(scenario *Scenario, among []Contender) Contender {
+	best, most := among[0], 0.0
+	for _, peer := range among {
 		if median := s.figure(scenario, peer, throughput).median(); median > most {
 			best, most = peer, median
 		}
@@ -51,8 +51,13 @@ func reportAdvice(out io.Writer, all Results, scenarios []*Scenario) (missed []s
 	head(out, "Against the best peer, unadvised", "That peer", "Its thousands", "Placement alone", "A peer, advised", "Ours, advised", "Advice")
 	stock, ratios := summary{results: all}, make([][]float64, 3)
 	for _, scenario := range scenarios {
-		peer, control := stock.bestPeer(scenario), all.advisedThroughput(scenario, Control)
-		cells := []string{scenario.Name, titles[peer], show(control/1000, 1)}
+		peer, control := stock.bestPeer(scenario, Peers), all.advisedThroughput(scenario, Control)
+		// Later runs of the first pass can make a peer the best that did not run in this one.
+		ran := slices.DeleteFunc(slices.Clone(Peers), func(c Contender) bool { return all.advised(scenario, c) == nil })
+		if len(ran) == 0 {
+			ran = Peers
+		}
+		cells := []string{scenario.Name, titles[stock.bestPeer(scenario, ran)], show(control/1000, 1)}
 		for column, ratio := range []float64{
 			stock.figure(scenario, Measured, throughput).median() / stock.figure(scenario, peer, throughput).median(),
 			all.advisedThroughput(scenario, Peers...) / control, all.advisedThroughput(scenario, Measured) / control,

@@ -38,6 +38,8 @@ func TestAdviceIsHeldAgainstTheBestPeerOfItsOwnPass(t *testing.T) {
 	assert.Contains(t, Report(&out, results, []*Scenario{{Name: "s"}}), "Following the advice")
 	assert.Contains(t, out.String(), "| s | 1.0 | - | 2.0 | - | 3.0 |")
 	assert.Contains(t, out.String(), "| s | Tuned RAS | 4.0 | 1.50 | 1.25 | 1.75 |")
+	Report(&out, append(results, result(StockRAS, "", 1, 2500)), []*Scenario{{Name: "s"}})
+	assert.Contains(t, out.String(), "| s | Tuned RAS | 4.0 | 1.20 | 1.25 | 1.75 |", "stock RAS is now the best, but did not run in the pass")
 }
 
 func TestTheNetworkIsHeldAgainstTheDefaultSchedulerOfItsOwnPass(t *testing.T) {

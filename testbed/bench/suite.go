@@ -111,7 +111,7 @@ func (s *Suite) setup(scenario *Scenario, key Key, stateDir string) (Setup, erro
 		return key.setup(scenario, stateDir), nil
 	}
 	if key.Contender == Control {
-		if key.Contender = (summary{results: s.Results}).bestPeer(scenario); key.Contender == TunedRAS {
+		if key.Contender = (summary{results: s.Results}).bestPeer(scenario, Peers); key.Contender == TunedRAS {
 			key.Tuning = s.Results.bestTuning(scenario.Name)
 		}
 		return key.setup(scenario, stateDir), nil
